@@ -39,6 +39,8 @@ simai_find_linked_libraries(REQUIRED)
 find_package(Eigen3 CONFIG REQUIRED)
 find_path(PROTOZERO_INCLUDE protozero/pbf_message.hpp REQUIRED)
 
+include(cmake/sources.cmake)
+include(cmake/released_headers.cmake)
 add_subdirectory(system)
 add_subdirectory(workload)
 add_subdirectory(network)

@@ -13,8 +13,9 @@
 #include <string>
 #include <vector>
 
-#include "astra/traffic.h"
-#include "astra/user_job.h"
+#include "astra/api/aliases.h"
+#include "astra/job/user_job.h"
+#include "astra/run/traffic.h"
 #include "network/packet/congestion/congestion_control.h"
 #include "system/collective/added_algorithm.h"
 

@@ -2,50 +2,8 @@ find_package(GTest REQUIRED)
 find_library(RAPIDCHECK rapidcheck REQUIRED)
 include(GoogleTest)
 
-add_executable(simai_tests
-  astra/api_test.cpp
-  astra/about_test.cpp
-  astra/bench_test.cpp
-  astra/command_line_test.cpp
-  astra/faults_test.cpp
-  astra/fleet_test.cpp
-  astra/gen_test.cpp
-  astra/goodput_command_test.cpp
-  astra/goodput_test.cpp
-  astra/compare_test.cpp
-  astra/hardware_study_test.cpp
-  astra/limits_test.cpp
-  astra/links_test.cpp
-  astra/mishaps_test.cpp
-  astra/explain_test.cpp
-  astra/page_test.cpp
-  astra/logs_test.cpp
-  astra/peer_test.cpp
-  astra/rings_test.cpp
-  astra/sharing_test.cpp
-  astra/saved_files_test.cpp
-  astra/shortcuts_test.cpp
-  astra/sweep_test.cpp
-  astra/study_test.cpp
-  formats/sweep_state_test.cpp
-  fuzz/entry_points.cpp
-  fuzz/findings_test.cpp
-  network/backend_contract_test.cpp
-  network/flow_test.cpp
-  network/ns3_test.cpp
-  network/packet_test.cpp
-  network/topology_test.cpp
-  support.cpp
-  system/collective_test.cpp
-  system/core_test.cpp
-  system/fusion_test.cpp
-  system/json_stream_test.cpp
-  system/record_test.cpp
-  system/runtime_test.cpp
-  workload/chakra_test.cpp
-  workload/model_input_test.cpp
-  workload/text_workload_test.cpp
-  workload/training_test.cpp)
+simai_sources(sources EXCEPT benchmarks cmake compat fuzz/fuzzer.cpp)
+add_executable(simai_tests ${sources})
 target_link_libraries(simai_tests PRIVATE simai_cli GTest::gmock GTest::gtest_main ${RAPIDCHECK})
 target_link_libraries(simai_tests PRIVATE simai::zlib)
 target_compile_definitions(simai_tests PRIVATE SIMAI_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -67,3 +25,7 @@ target_compile_definitions(simai_tests PRIVATE SIMAI_BINARY_DIR="${PROJECT_BINAR
 add_test(NAME Build.RefusesIncludesAgainstTheLayers
   COMMAND ${CMAKE_COMMAND} -DCHECK=${PROJECT_SOURCE_DIR}/cmake/check_layers.cmake
           -DROOT=${CMAKE_CURRENT_BINARY_DIR}/layers -P ${CMAKE_CURRENT_SOURCE_DIR}/cmake/layers_test.cmake)
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/compat/CMakeLists.txt)
+  add_subdirectory(compat)
+endif()

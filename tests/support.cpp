@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include "astra/cli/commands.h"
-#include "astra/presets.h"
+#include "astra/presets/presets.h"
 
 namespace astra::test {
 

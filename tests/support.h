@@ -8,7 +8,7 @@
 #include <random>
 #include <string>
 
-#include "astra/text_job.h"
+#include "astra/job/text_job.h"
 
 namespace astra::test {
 

@@ -1,47 +1,5 @@
-add_library(simai_workload
-  chakra/block_writer.cpp
-  chakra/export.cpp
-  chakra/files.cpp
-  chakra/layout.cpp
-  chakra/lowering.cpp
-  chakra/messages.cpp
-  chakra/process_groups.cpp
-  chakra/rank_reader.cpp
-  chakra/reader.cpp
-  chakra/rehearsal.cpp
-  chakra/trace.cpp
-  model/accelerator.cpp
-  model/chunk_blocks.cpp
-  model/hugging_face.cpp
-  model/kernels.cpp
-  model/lowering.cpp
-  model/memory.cpp
-  model/model.cpp
-  model/model_reader.cpp
-  model/operator_times.cpp
-  model/optimizer.cpp
-  model/piece_builder.cpp
-  model/pieces.cpp
-  model/plan_check.cpp
-  model/stack.cpp
-  model/stages.cpp
-  model/text_export.cpp
-  model/training.cpp
-  model/training_plan.cpp
-  schedule/dual_pipe.cpp
-  schedule/gpipe.cpp
-  schedule/interleaved.cpp
-  schedule/one_f_one_b.cpp
-  schedule/stage_builder.cpp
-  schedule/zero_bubble.cpp
-  text/aicb_log.cpp
-  text/aicb_workload.cpp
-  text/busbw_table.cpp
-  text/closed_form.cpp
-  text/grouping.cpp
-  text/lowering.cpp
-  text/micro_batches.cpp
-  text/text_workload.cpp)
+simai_sources(sources)
+add_library(simai_workload ${sources})
 target_link_libraries(simai_workload PUBLIC simai_system)
 target_link_libraries(simai_workload PRIVATE simai::zlib)
 target_include_directories(simai_workload SYSTEM PRIVATE ${PROTOZERO_INCLUDE})

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "astra/cli/commands.h"
-#include "system/core/names.h"
+#include "system/input/names.h"
 
 // What the program says of itself. The manual page and the completions are made from the commands'
 // own tables of options, so they cannot fall behind.

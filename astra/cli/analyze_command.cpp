@@ -7,9 +7,9 @@
 #include "astra/cli/commands.h"
 #include "astra/cli/network_options.h"
 #include "astra/cli/output_folder.h"
-#include "astra/measured/measurement_file.h"
-#include "astra/report/logs.h"
-#include "system/core/quantity.h"
+#include "astra/measured/runs/measurement_file.h"
+#include "astra/tools/analyze/logs.h"
+#include "system/input/quantity.h"
 
 namespace astra {
 namespace {

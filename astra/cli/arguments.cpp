@@ -6,9 +6,9 @@
 #include <boost/program_options.hpp>
 #include <sstream>
 
-#include "system/core/names.h"
-#include "system/core/quantity.h"
-#include "system/core/text_input.h"
+#include "system/input/names.h"
+#include "system/input/quantity.h"
+#include "system/input/text_input.h"
 
 namespace astra {
 namespace {

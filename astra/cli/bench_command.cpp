@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <ostream>
 
-#include "astra/bench.h"
 #include "astra/cli/commands.h"
 #include "astra/cli/network_options.h"
 #include "astra/cli/output_folder.h"
 #include "astra/measured/fleet/fleet_bench.h"
-#include "astra/measured/nccl_tests.h"
-#include "astra/report/fleet.h"
-#include "astra/report/nccl_table.h"
+#include "astra/measured/logs/nccl_tests.h"
+#include "astra/report/sections/fleet.h"
+#include "astra/run/bench.h"
+#include "astra/tools/bench/nccl_table.h"
 #include "system/collective/forced_rings.h"
-#include "system/core/quantity.h"
+#include "system/input/quantity.h"
 
 namespace astra {
 namespace {

@@ -6,8 +6,8 @@
 #include "astra/cli/commands.h"
 #include "astra/cli/network_options.h"
 #include "astra/cli/output_folder.h"
-#include "astra/measured/measurement_file.h"
-#include "astra/report/calibration.h"
+#include "astra/measured/runs/measurement_file.h"
+#include "astra/tools/calibrate/calibration.h"
 
 namespace astra {
 namespace {

@@ -1,7 +1,7 @@
 #include "astra/cli/cluster_options.h"
 
 #include "astra/cli/network_options.h"
-#include "astra/faults/faults.h"
+#include "network/faults/faults.h"
 
 namespace astra {
 

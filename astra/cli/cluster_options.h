@@ -4,7 +4,7 @@
 
 #include "astra/cli/arguments.h"
 #include "astra/cli/console.h"
-#include "astra/shared_cluster.h"
+#include "astra/run/shared_cluster.h"
 
 // The options that make a cluster less than ideal: faults, placement and other jobs.
 

@@ -4,7 +4,7 @@
 #include "astra/cli/about.h"
 #include "astra/cli/commands.h"
 #include "network/routing/router.h"
-#include "system/core/names.h"
+#include "system/input/names.h"
 
 namespace astra {
 namespace {

@@ -6,7 +6,7 @@
 #include <ostream>
 #include <utility>
 
-#include "astra/report/text_output.h"
+#include "astra/report/text/text_output.h"
 
 namespace astra {
 

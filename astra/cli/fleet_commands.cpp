@@ -7,7 +7,7 @@
 #include "astra/cli/network_options.h"
 #include "astra/cli/output_folder.h"
 #include "astra/measured/fleet/fleet_bench.h"
-#include "astra/report/fleet.h"
+#include "astra/report/sections/fleet.h"
 
 namespace astra {
 namespace {

@@ -7,10 +7,10 @@
 #include "astra/cli/model_options.h"
 #include "astra/cli/network_options.h"
 #include "astra/cli/output_folder.h"
-#include "astra/presets.h"
-#include "astra/report/text_output.h"
-#include "workload/model/plan_check.h"
-#include "workload/model/text_export.h"
+#include "astra/presets/presets.h"
+#include "astra/report/text/text_output.h"
+#include "workload/text/text_export.h"
+#include "workload/training/plan_check.h"
 
 namespace astra {
 namespace {

@@ -9,11 +9,11 @@
 #include "astra/cli/job_options.h"
 #include "astra/cli/model_options.h"
 #include "astra/cli/network_options.h"
-#include "astra/report/description.h"
-#include "astra/report/fabric.h"
-#include "astra/report/goodput.h"
-#include "astra/report/text_output.h"
-#include "workload/model/plan_check.h"
+#include "astra/report/sections/description.h"
+#include "astra/report/sections/fabric.h"
+#include "astra/report/sections/goodput.h"
+#include "astra/report/text/text_output.h"
+#include "workload/training/plan_check.h"
 
 namespace astra {
 namespace {

@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "astra/cli/network_options.h"
-#include "astra/report/comparison.h"
-#include "astra/tokens.h"
-#include "astra/user_job.h"
-#include "system/core/quantity.h"
+#include "astra/job/tokens.h"
+#include "astra/job/user_job.h"
+#include "astra/tools/compare/comparison.h"
+#include "system/input/quantity.h"
 
 namespace astra {
 namespace {

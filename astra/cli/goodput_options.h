@@ -4,7 +4,7 @@
 
 #include "astra/cli/arguments.h"
 #include "astra/cli/console.h"
-#include "astra/study/goodput/goodput.h"
+#include "astra/run/goodput/goodput.h"
 
 namespace astra {
 

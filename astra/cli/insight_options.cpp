@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <array>
 
-#include "astra/faults/faults.h"
-#include "astra/links.h"
-#include "astra/report/communication.h"
-#include "astra/report/tables.h"
-#include "astra/report/trace.h"
-#include "system/core/quantity.h"
+#include "astra/run/links.h"
+#include "astra/tools/run/traces/communication.h"
+#include "astra/tools/run/traces/tables.h"
+#include "astra/tools/run/traces/trace.h"
+#include "network/faults/faults.h"
+#include "system/input/quantity.h"
 
 namespace astra {
 namespace {

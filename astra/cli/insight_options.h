@@ -5,8 +5,8 @@
 
 #include "astra/cli/arguments.h"
 #include "astra/cli/output_folder.h"
-#include "astra/report/report.h"
-#include "network/link_usage.h"
+#include "astra/tools/run/reports/report.h"
+#include "network/usage/link_usage.h"
 
 // The options that ask a run for more than its summary.
 

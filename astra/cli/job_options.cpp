@@ -4,9 +4,9 @@
 
 #include "astra/cli/model_options.h"
 #include "astra/cli/trace_options.h"
-#include "workload/chakra/files.h"
 #include "workload/text/aicb_log.h"
 #include "workload/text/aicb_workload.h"
+#include "workload/trace/chakra/files.h"
 
 namespace astra {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "astra/cli/arguments.h"
-#include "astra/user_job.h"
+#include "astra/job/user_job.h"
 
 namespace astra {
 

@@ -6,7 +6,7 @@
 #include "astra/cli/cluster_options.h"
 #include "astra/cli/job_options.h"
 #include "astra/cli/model_options.h"
-#include "astra/input_tree.h"
+#include "system/input/input_tree.h"
 
 // A job's keys are the options of a single run, so both are read by the same code.
 

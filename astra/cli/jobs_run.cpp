@@ -3,7 +3,7 @@
 #include "astra/cli/cluster_options.h"
 #include "astra/cli/goodput_options.h"
 #include "astra/cli/network_options.h"
-#include "astra/report/sharing.h"
+#include "astra/tools/run/jobs/sharing_report.h"
 #include "system/collective/forced_rings.h"
 
 namespace astra {

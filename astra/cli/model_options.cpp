@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "astra/models.h"
-#include "astra/tokens.h"
-#include "system/core/quantity.h"
-#include "workload/model/operator_times.h"
+#include "astra/job/tokens.h"
+#include "astra/presets/models.h"
+#include "system/input/quantity.h"
+#include "workload/compute/operator_times.h"
 
 namespace astra {
 namespace {

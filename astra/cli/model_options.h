@@ -1,7 +1,7 @@
 #pragma once
 
 #include "astra/cli/arguments.h"
-#include "astra/model_job.h"
+#include "astra/job/model_job.h"
 
 namespace astra {
 

@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "astra/measured/channel_map.h"
-#include "astra/presets.h"
-#include "astra/report/flows.h"
-#include "astra/report/packets.h"
+#include "astra/measured/channels/channel_map.h"
+#include "astra/presets/presets.h"
+#include "astra/report/sections/flows.h"
+#include "astra/report/sections/packets.h"
 #include "network/packet/congestion/congestion_control.h"
 #include "network/packet/settings_input.h"
-#include "system/core/quantity.h"
+#include "system/input/quantity.h"
 
 namespace astra {
 

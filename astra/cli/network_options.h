@@ -3,7 +3,7 @@
 #include "astra/cli/arguments.h"
 #include "astra/cli/console.h"
 #include "astra/cli/output_folder.h"
-#include "astra/simulate.h"
+#include "astra/run/simulate.h"
 
 namespace astra {
 

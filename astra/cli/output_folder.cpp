@@ -7,7 +7,7 @@
 #include <fstream>
 
 #include "astra/cli/signals.h"
-#include "astra/report/text_output.h"
+#include "astra/report/text/text_output.h"
 #include "system/core/error.h"
 
 namespace astra {

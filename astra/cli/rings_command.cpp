@@ -5,10 +5,10 @@
 #include <ostream>
 
 #include "astra/cli/commands.h"
-#include "astra/cli/graphviz.h"
 #include "astra/cli/network_options.h"
 #include "astra/cli/output_folder.h"
-#include "astra/report/channels.h"
+#include "astra/tools/rings/channels.h"
+#include "astra/tools/rings/graphviz.h"
 
 namespace astra {
 namespace {

@@ -12,12 +12,12 @@
 #include "astra/cli/network_options.h"
 #include "astra/cli/output_folder.h"
 #include "astra/cli/trace_options.h"
-#include "astra/insight/explain.h"
-#include "astra/presets.h"
-#include "astra/report/page/run_page.h"
-#include "astra/report/report.h"
+#include "astra/presets/presets.h"
+#include "astra/tools/run/insight/explain.h"
+#include "astra/tools/run/page/run_page.h"
+#include "astra/tools/run/reports/report.h"
 #include "system/collective/forced_rings.h"
-#include "system/core/quantity.h"
+#include "system/input/quantity.h"
 
 namespace astra {
 namespace {

@@ -10,9 +10,9 @@
 #include "astra/cli/model_options.h"
 #include "astra/cli/network_options.h"
 #include "astra/cli/sweep_options.h"
-#include "astra/report/study.h"
-#include "astra/report/sweep.h"
-#include "astra/tokens.h"
+#include "astra/job/tokens.h"
+#include "astra/tools/sweep/reports/study.h"
+#include "astra/tools/sweep/reports/sweep.h"
 
 namespace astra {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "astra/cli/commands.h"
-#include "astra/study/sweep/team.h"
+#include "astra/tools/sweep/search/team.h"
 
 namespace astra {
 

@@ -8,10 +8,10 @@
 #include "astra/cli/goodput_options.h"
 #include "astra/cli/model_options.h"
 #include "astra/cli/network_options.h"
-#include "astra/report/text_output.h"
-#include "astra/study/sweep/trial.h"
+#include "astra/report/text/text_output.h"
+#include "astra/tools/sweep/search/trial.h"
 #include "configs/presets.h"
-#include "system/core/quantity.h"
+#include "system/input/quantity.h"
 
 namespace astra {
 namespace {

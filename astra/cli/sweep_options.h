@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "astra/cli/arguments.h"
-#include "astra/study/hardware_study.h"
-#include "astra/study/sweep/space.h"
+#include "astra/tools/sweep/search/space.h"
+#include "astra/tools/sweep/study/hardware_study.h"
 
 namespace astra {
 

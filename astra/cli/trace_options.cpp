@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "workload/chakra/export.h"
-#include "workload/chakra/reader.h"
+#include "workload/trace/chakra/export.h"
+#include "workload/trace/chakra/reader.h"
 
 namespace astra {
 

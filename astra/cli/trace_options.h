@@ -2,7 +2,7 @@
 
 #include "astra/cli/arguments.h"
 #include "astra/cli/output_folder.h"
-#include "astra/user_job.h"
+#include "astra/job/user_job.h"
 
 namespace astra {
 

@@ -4,9 +4,9 @@
 #include "astra/cli/commands.h"
 #include "astra/cli/network_options.h"
 #include "astra/cli/output_folder.h"
-#include "astra/flow_list.h"
-#include "astra/report/flows.h"
-#include "system/core/quantity.h"
+#include "astra/report/sections/flows.h"
+#include "astra/tools/traffic/flow_list.h"
+#include "system/input/quantity.h"
 
 namespace astra {
 namespace {

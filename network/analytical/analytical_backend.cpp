@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "network/analytical/price_list.h"
+#include "network/analytical/collective_times.h"
 
 namespace astra {
 namespace {
@@ -12,7 +12,7 @@ class AnalyticalBackend final : public NetworkBackend {
   explicit AnalyticalBackend(const BackendContext& context)
       : queue_(context.queue),
         prices_(own_prices_.emplace(context.topology, context.planner, context.exact)) {}
-  AnalyticalBackend(PriceList& prices, EventQueue& queue) : queue_(queue), prices_(prices) {}
+  AnalyticalBackend(CollectiveTimes& prices, EventQueue& queue) : queue_(queue), prices_(prices) {}
 
   bool models_contention() const override { return false; }
 
@@ -29,8 +29,8 @@ class AnalyticalBackend final : public NetworkBackend {
 
  private:
   EventQueue& queue_;
-  std::optional<PriceList> own_prices_;
-  PriceList& prices_;
+  std::optional<CollectiveTimes> own_prices_;
+  CollectiveTimes& prices_;
   std::vector<Time> times_;
 };
 
@@ -41,7 +41,7 @@ std::unique_ptr<NetworkBackend> make_analytical_backend(const BackendContext& co
   return std::make_unique<AnalyticalBackend>(context);
 }
 
-std::unique_ptr<NetworkBackend> analytical_backend_on(PriceList& prices, EventQueue& queue) {
+std::unique_ptr<NetworkBackend> analytical_backend_on(CollectiveTimes& prices, EventQueue& queue) {
   return std::make_unique<AnalyticalBackend>(prices, queue);
 }
 

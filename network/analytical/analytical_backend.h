@@ -2,12 +2,12 @@
 
 #include <memory>
 
-#include "network/backend_context.h"
-#include "system/network_backend.h"
+#include "network/backend/backend_context.h"
+#include "system/runtime/network_backend.h"
 
 namespace astra {
 
-class PriceList;
+class CollectiveTimes;
 
 /// Prices an operation at latency + bytes / bandwidth of its busiest link.
 ///
@@ -17,6 +17,6 @@ class PriceList;
 std::unique_ptr<NetworkBackend> make_analytical_backend(const BackendContext& context);
 
 /// The same, with prices that outlive it.
-std::unique_ptr<NetworkBackend> analytical_backend_on(PriceList& prices, EventQueue& queue);
+std::unique_ptr<NetworkBackend> analytical_backend_on(CollectiveTimes& prices, EventQueue& queue);
 
 }  // namespace astra

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "network/backend_context.h"
+#include "network/backend/backend_context.h"
 #include "network/flow/fluid_network.h"
 #include "network/flow/fold.h"
 

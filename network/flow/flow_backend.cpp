@@ -4,10 +4,10 @@
 #include <optional>
 #include <tuple>
 
+#include "network/backend/run_table.h"
 #include "network/flow/fault_player.h"
 #include "network/flow/fluid_network.h"
 #include "network/flow/fold.h"
-#include "network/run_table.h"
 #include "system/core/stopwatch.h"
 
 namespace astra {

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "network/backend_context.h"
-#include "system/network_backend.h"
+#include "network/backend/backend_context.h"
+#include "system/runtime/network_backend.h"
 
 namespace astra {
 

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "network/flow/max_min.h"
-#include "network/footprint.h"
+#include "network/routing/footprint.h"
 #include "system/core/event_queue.h"
-#include "system/core/spell.h"
+#include "system/core/time_span.h"
 
 namespace astra {
 

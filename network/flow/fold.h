@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "network/footprint.h"
+#include "network/routing/footprint.h"
 
 namespace astra {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "network/backend_context.h"
+#include "network/backend/backend_context.h"
 
 namespace astra::cosim {
 

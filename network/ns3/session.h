@@ -4,12 +4,12 @@
 #include <tuple>
 #include <vector>
 
-#include "network/backend_context.h"
+#include "network/backend/backend_context.h"
 #include "network/ns3/connection.h"
 #include "network/ns3/helper_process.h"
 #include "network/ns3/messages.h"
-#include "network/wiring.h"
-#include "system/network_backend.h"
+#include "network/routing/wiring.h"
+#include "system/runtime/network_backend.h"
 
 namespace astra::cosim {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "network/wiring.h"
+#include "network/routing/wiring.h"
 
 namespace astra {
 namespace {

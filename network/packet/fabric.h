@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "network/backend_context.h"
+#include "network/backend/backend_context.h"
 #include "network/packet/congestion/congestion_control.h"
 #include "network/packet/port.h"
 #include "network/routing/graph_router.h"
@@ -34,7 +34,7 @@ class Fabric {
   GraphRouter router_;
   std::vector<std::int64_t> headroom_;  ///< By device.
   std::vector<Port*> by_link_;
-  std::map<LinkId, std::vector<Trouble>> losses_;  ///< By link of the graph.
+  std::map<LinkId, std::vector<Impairment>> losses_;  ///< By link of the graph.
   std::deque<Port> ports_;
 };
 

@@ -6,7 +6,7 @@
 
 #include "network/packet/congestion/congestion_control.h"
 #include "network/packet/fabric.h"
-#include "network/wiring.h"
+#include "network/routing/wiring.h"
 
 namespace astra {
 

@@ -6,8 +6,8 @@
 #include <map>
 #include <tuple>
 
+#include "network/backend/run_table.h"
 #include "network/packet/archipelago.h"
-#include "network/run_table.h"
 
 namespace astra {
 namespace {

@@ -6,7 +6,7 @@ namespace astra {
 
 double Port::loss_at(Time now) const {
   double loss = error_rate;
-  for (const Trouble& trouble : losses) {
+  for (const Impairment& trouble : losses) {
     if (trouble.spell.holds(now)) loss = std::max(loss, trouble.loss);
   }
   return loss;

@@ -5,10 +5,10 @@
 
 #include "network/routing/router.h"
 #include "network/topology/graph.h"
-#include "network/topology/link_faults.h"
+#include "network/topology/link_condition.h"
 #include "network/topology/roce.h"
 #include "system/core/fifo.h"
-#include "system/network_log.h"
+#include "system/result/network_log.h"
 
 namespace astra {
 
@@ -88,7 +88,7 @@ struct Port : PortState {
   Way alone{this};  ///< Names the port in events that have no packet.
 
   std::vector<PortSample> series;
-  std::vector<Trouble> losses;  ///< Those that come and go.
+  std::vector<Impairment> losses;  ///< Those that come and go.
 
   double loss_at(Time now) const;
 

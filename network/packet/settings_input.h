@@ -1,7 +1,7 @@
 #pragma once
 
 #include "network/topology/topology.h"
-#include "system/core/json_input.h"
+#include "system/input/json_input.h"
 
 namespace astra {
 

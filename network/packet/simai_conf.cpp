@@ -4,7 +4,7 @@
 #include <map>
 
 #include "network/packet/settings_input.h"
-#include "system/core/quantity.h"
+#include "system/input/quantity.h"
 
 namespace astra {
 namespace {

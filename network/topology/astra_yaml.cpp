@@ -2,8 +2,8 @@
 
 #include "network/topology/dimensions.h"
 #include "network/topology/formats.h"
-#include "system/core/quantity.h"
-#include "system/core/yaml_input.h"
+#include "system/input/quantity.h"
+#include "system/input/yaml_input.h"
 
 namespace astra {
 namespace {

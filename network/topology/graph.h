@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "system/cluster.h"
+#include "system/core/cluster.h"
 
 namespace astra {
 

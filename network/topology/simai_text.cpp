@@ -4,7 +4,7 @@
 #include <iterator>
 
 #include "network/topology/formats.h"
-#include "system/core/quantity.h"
+#include "system/input/quantity.h"
 
 namespace astra {
 namespace {

@@ -8,10 +8,10 @@
 
 #include "network/topology/clos.h"
 #include "network/topology/graph.h"
-#include "network/topology/link_faults.h"
+#include "network/topology/link_condition.h"
 #include "network/topology/roce.h"
-#include "system/core/names.h"
-#include "system/core/text_input.h"
+#include "system/input/names.h"
+#include "system/input/text_input.h"
 
 namespace astra {
 

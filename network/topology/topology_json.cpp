@@ -6,8 +6,8 @@
 #include "network/topology/dimensions.h"
 #include "network/topology/dragonfly.h"
 #include "network/topology/formats.h"
-#include "system/core/json_input.h"
-#include "system/core/quantity.h"
+#include "system/input/json_input.h"
+#include "system/input/quantity.h"
 
 namespace astra {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <vector>
 
-#include "system/collective/collective.h"
 #include "system/collective/group.h"
 #include "system/collective/library.h"
 #include "system/core/error.h"
+#include "system/program/collective.h"
 
 // Ring orders that the user gives in place of the planner's own: see Library::forced_rings.
 

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <vector>
 
-#include "system/cluster.h"
+#include "system/core/cluster.h"
 
 namespace astra {
 

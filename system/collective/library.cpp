@@ -1,6 +1,6 @@
 #include "system/collective/library.h"
 
-#include "system/core/json_input.h"
+#include "system/input/json_input.h"
 
 namespace astra {
 namespace {

@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "system/cluster.h"
 #include "system/collective/added_algorithm.h"
 #include "system/collective/plan.h"
-#include "system/core/constant.h"
-#include "system/core/text_input.h"
+#include "system/core/cluster.h"
+#include "system/input/constant.h"
+#include "system/input/text_input.h"
 
 namespace astra {
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "system/core/names.h"
 #include "system/core/units.h"
+#include "system/input/names.h"
 
 namespace astra {
 

@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "system/collective/collective.h"
 #include "system/collective/group.h"
 #include "system/collective/library.h"
+#include "system/program/collective.h"
 
 namespace astra {
 

@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <vector>
 
-#include "system/network_backend.h"
-#include "system/operation_map.h"
-#include "system/record.h"
-#include "system/result.h"
+#include "system/collective/operation_map.h"
+#include "system/result/record.h"
+#include "system/result/result.h"
 #include "system/runtime/job.h"
+#include "system/runtime/network_backend.h"
 
 namespace astra {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <optional>
 
-#include "system/result.h"
+#include "system/result/result.h"
 
 namespace astra {
 

@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "system/cluster.h"
 #include "system/collective/group.h"
-#include "system/network_backend.h"
-#include "system/program.h"
+#include "system/core/cluster.h"
+#include "system/program/program.h"
+#include "system/runtime/network_backend.h"
 #include "system/runtime/slowdown.h"
 
 namespace astra {

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "system/record.h"
+#include "system/result/record.h"
 #include "system/runtime/compiler.h"
 
 namespace astra {

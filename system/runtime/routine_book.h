@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "system/operation_map.h"
-#include "system/record.h"
+#include "system/collective/operation_map.h"
+#include "system/result/record.h"
 #include "system/runtime/job.h"
 
 namespace astra {

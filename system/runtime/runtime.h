@@ -4,10 +4,10 @@
 #include <optional>
 #include <vector>
 
-#include "system/network_backend.h"
-#include "system/record.h"
-#include "system/result.h"
+#include "system/result/record.h"
+#include "system/result/result.h"
 #include "system/runtime/job.h"
+#include "system/runtime/network_backend.h"
 
 namespace astra {
 

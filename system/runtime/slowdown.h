@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "system/core/spell.h"
+#include "system/core/time_span.h"
 
 namespace astra {
 
@@ -10,7 +10,7 @@ namespace astra {
 struct Slowdown {
   int rank = 0;
   double factor = 1;
-  Spell spell;
+  TimeSpan spell;
 };
 
 /// How long `work` takes from `begin`. Slowdowns that hold together multiply, and one that begins

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "system/result.h"
+#include "system/result/result.h"
 #include "system/runtime/compiler.h"
 
 namespace astra {

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "system/record.h"
-#include "system/result.h"
+#include "system/result/record.h"
+#include "system/result/result.h"
 #include "system/runtime/job.h"
 
 namespace astra {

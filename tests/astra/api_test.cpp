@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
-#include "astra/report/tables.h"
-#include "system/record.h"
+#include "astra/tools/run/traces/tables.h"
+#include "system/result/record.h"
 #include "tests/support.h"
 
 namespace astra::test {

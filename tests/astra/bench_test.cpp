@@ -1,14 +1,14 @@
 // The library's timing, `simai bench`, and the reader of nccl-tests output.
 
-#include "astra/bench.h"
+#include "astra/run/bench.h"
 
 #include <fmt/core.h>
 
 #include <cmath>
 
-#include "astra/measured/nccl_tests.h"
-#include "astra/presets.h"
-#include "system/core/json_input.h"
+#include "astra/measured/logs/nccl_tests.h"
+#include "astra/presets/presets.h"
+#include "system/input/json_input.h"
 #include "tests/support.h"
 
 namespace astra::test {

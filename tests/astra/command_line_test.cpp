@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "astra/flow_list.h"
+#include "astra/tools/traffic/flow_list.h"
 #include "tests/support.h"
 
 namespace astra::test {

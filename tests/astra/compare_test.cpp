@@ -1,4 +1,4 @@
-#include "astra/study/compare.h"
+#include "astra/run/variants.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

@@ -1,4 +1,4 @@
-#include "astra/faults/faults.h"
+#include "network/faults/faults.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "astra/study/goodput/goodput.h"
+#include "astra/run/goodput/goodput.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>

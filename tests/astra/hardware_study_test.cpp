@@ -1,12 +1,12 @@
-#include "astra/study/hardware_study.h"
+#include "astra/tools/sweep/study/hardware_study.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cstring>
 
-#include "astra/report/study.h"
-#include "system/core/json_input.h"
+#include "astra/tools/sweep/reports/study.h"
+#include "system/input/json_input.h"
 #include "tests/support.h"
 
 namespace astra::test {

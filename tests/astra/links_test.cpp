@@ -1,4 +1,4 @@
-#include "astra/links.h"
+#include "astra/run/links.h"
 
 #include <fmt/core.h>
 #include <sqlite3.h>
@@ -7,8 +7,8 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "astra/report/trace.h"
-#include "network/footprint.h"
+#include "astra/tools/run/traces/trace.h"
+#include "network/routing/footprint.h"
 #include "tests/support.h"
 
 namespace astra::test {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "astra/measured/log.h"
-#include "astra/measured/sample.h"
-#include "system/core/json_input.h"
+#include "astra/measured/logs/log.h"
+#include "astra/measured/logs/sample.h"
+#include "system/input/json_input.h"
 #include "tests/support.h"
 #include "workload/text/aicb_log.h"
 

@@ -5,9 +5,9 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "astra/report/page/sections.h"
-#include "astra/report/parts.h"
-#include "system/core/quantity.h"
+#include "astra/report/sections/parts.h"
+#include "astra/tools/run/page/sections.h"
+#include "system/input/quantity.h"
 #include "tests/support.h"
 
 namespace astra::test {

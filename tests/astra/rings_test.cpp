@@ -7,8 +7,8 @@
 #include <fstream>
 #include <numeric>
 
-#include "astra/measured/channel_map.h"
-#include "astra/report/channels.h"
+#include "astra/measured/channels/channel_map.h"
+#include "astra/tools/rings/channels.h"
 #include "tests/support.h"
 
 namespace astra::test {

@@ -1,4 +1,4 @@
-#include "astra/study/sharing.h"
+#include "astra/tools/run/jobs/sharing.h"
 
 #include <fmt/core.h>
 

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <span>
 
-#include "astra/measured/hardware.h"
-#include "astra/presets.h"
-#include "astra/report/chart.h"
-#include "astra/report/validation.h"
-#include "astra/study/calibrate.h"
-#include "astra/study/folds.h"
-#include "astra/study/least_squares.h"
+#include "astra/measured/runs/hardware.h"
+#include "astra/presets/presets.h"
+#include "astra/report/page/chart.h"
+#include "astra/tools/calibrate/calibrate.h"
+#include "astra/tools/calibrate/folds.h"
+#include "astra/tools/calibrate/least_squares.h"
+#include "astra/tools/validate/validation.h"
 #include "tests/support.h"
 
 namespace astra::test {

@@ -1,4 +1,4 @@
-#include "astra/study/sweep/sweep.h"
+#include "astra/tools/sweep/search/sweep.h"
 
 #include <fmt/format.h>
 #include <sys/wait.h>
@@ -9,14 +9,14 @@
 #include <set>
 #include <sstream>
 
-#include "astra/models.h"
-#include "astra/report/megatron.h"
-#include "astra/report/sweep.h"
-#include "astra/report/text_output.h"
-#include "astra/study/sweep/space.h"
-#include "system/core/json_input.h"
+#include "astra/presets/models.h"
+#include "astra/report/text/text_output.h"
+#include "astra/tools/sweep/reports/megatron.h"
+#include "astra/tools/sweep/reports/sweep.h"
+#include "astra/tools/sweep/search/space.h"
+#include "system/input/json_input.h"
 #include "tests/support.h"
-#include "workload/model/plan_check.h"
+#include "workload/training/plan_check.h"
 
 namespace astra::test {
 namespace {

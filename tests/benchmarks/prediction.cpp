@@ -9,12 +9,12 @@
 #include <utility>
 #include <vector>
 
-#include "astra/model_job.h"
-#include "astra/models.h"
-#include "astra/presets.h"
-#include "astra/price_cache.h"
+#include "astra/job/model_job.h"
+#include "astra/presets/models.h"
+#include "astra/presets/presets.h"
+#include "astra/run/collective_time_cache.h"
 #include "system/core/hash.h"
-#include "workload/model/plan_check.h"
+#include "workload/training/plan_check.h"
 
 namespace astra {
 namespace {
@@ -81,7 +81,7 @@ class Case {
   Model model_;
   Topology topology_;
   Platform platform_;
-  std::optional<PriceCache> prices_;
+  std::optional<CollectiveTimeCache> prices_;
   Settings settings_;
 };
 

@@ -1,9 +1,9 @@
 // check.py opens the other samples. A command cannot open this one, since a state belongs to the
 // presets and the version that wrote it.
 
-#include "astra/study/sweep/saved_state.h"
-#include "astra/study/sweep/trial.h"
-#include "system/core/text_input.h"
+#include "astra/tools/sweep/search/saved_state.h"
+#include "astra/tools/sweep/search/trial.h"
+#include "system/input/text_input.h"
 #include "tests/support.h"
 
 namespace astra::test {

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "system/core/names.h"
+#include "system/input/names.h"
 
 namespace astra::fuzz {
 

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "astra/traffic.h"
+#include "astra/run/traffic.h"
 #include "network/flow/max_min.h"
 #include "tests/support.h"
 

@@ -1,6 +1,6 @@
 // What the ns3 backend does beyond the contract: contention, loss and attributes.
 
-#include "astra/traffic.h"
+#include "astra/run/traffic.h"
 #include "network/ns3/ns3_backend.h"
 #include "tests/support.h"
 

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "astra/traffic.h"
+#include "astra/run/traffic.h"
 #include "network/packet/settings_input.h"
 #include "tests/support.h"
 

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
+#include "network/routing/fabric_figures.h"
 #include "network/routing/make_router.h"
-#include "network/topology/describe.h"
 #include "network/topology/formats.h"
 #include "tests/support.h"
 

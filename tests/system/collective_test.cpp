@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "astra/presets.h"
+#include "astra/presets/presets.h"
 #include "system/collective/algorithms.h"
 #include "system/collective/tree.h"
 #include "tests/support.h"

@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "system/core/json_input.h"
-#include "system/core/quantity.h"
-#include "system/core/yaml_input.h"
+#include "system/input/json_input.h"
+#include "system/input/quantity.h"
+#include "system/input/yaml_input.h"
 #include "tests/support.h"
 
 namespace astra::test {

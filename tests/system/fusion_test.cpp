@@ -1,5 +1,5 @@
-#include "astra/presets.h"
-#include "astra/price_cache.h"
+#include "astra/presets/presets.h"
+#include "astra/run/collective_time_cache.h"
 #include "system/runtime/compiler.h"
 #include "system/runtime/runtime.h"
 #include "tests/support.h"
@@ -248,12 +248,12 @@ TEST(Dataflow, ADeadlockStillNamesWhoWaitsForWhat) {
               testing::ThrowsMessage<RunError>(HasSubstr("rank 8 (stage 1) waits for a message")));
 }
 
-TEST(PriceCache, ChangesNoResultWhateverRanBefore) {
+TEST(CollectiveTimeCache, ChangesNoResultWhateverRanBefore) {
   for (const char* keys : {R"("rail-optimized")", R"("fat-tree", "oversubscription": 2)"}) {
     const Topology cluster =
         topology(std::string(R"({"gpu": "H100", "gpus": 256, "fabric": )") + keys + "}");
     const Library library = library_for(cluster.gpu, "nccl");
-    PriceCache prices(cluster, library);
+    CollectiveTimeCache prices(cluster, library);
     Settings cached{.backend = "analytical", .library = &library, .prices = &prices};
     Notes notes;
     for (unsigned run = 0; run < 40; ++run) {

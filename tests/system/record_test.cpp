@@ -1,9 +1,9 @@
-#include "system/record.h"
+#include "system/result/record.h"
 
 #include <map>
 
-#include "astra/model_job.h"
-#include "astra/models.h"
+#include "astra/job/model_job.h"
+#include "astra/presets/models.h"
 #include "tests/support.h"
 
 namespace astra::test {

@@ -6,10 +6,10 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "astra/user_job.h"
+#include "astra/job/user_job.h"
 #include "tests/support.h"
-#include "workload/chakra/export.h"
-#include "workload/chakra/reader.h"
+#include "workload/trace/chakra/export.h"
+#include "workload/trace/chakra/reader.h"
 
 namespace astra::test {
 namespace {

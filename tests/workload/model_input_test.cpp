@@ -2,11 +2,11 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
-#include "astra/models.h"
+#include "astra/presets/models.h"
 #include "tests/support.h"
+#include "workload/compute/operator_times.h"
 #include "workload/model/model_reader.h"
-#include "workload/model/operator_times.h"
-#include "workload/model/stack.h"
+#include "workload/training/stack.h"
 
 namespace astra::test {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "astra/model_job.h"
+#include "astra/job/model_job.h"
 #include "tests/support.h"
-#include "workload/model/kernels.h"
-#include "workload/model/lowering.h"
-#include "workload/model/plan_check.h"
+#include "workload/compute/kernels.h"
+#include "workload/training/lowering.h"
+#include "workload/training/plan_check.h"
 
 namespace astra::test {
 namespace {
@@ -115,7 +115,7 @@ TEST(Training, ALayerKeepsTheActivationsOfThePublishedFormulas) {
   trial.plan.tp = 4;
   trial.plan.fused_attention = false;
   const auto kept = [&] {
-    return Pieces(trial.training())[PieceKind::kDenseLayer].kept.real() / (kSequence * kHidden);
+    return ModelWork(trial.training())[LayerKind::kDenseLayer].kept.real() / (kSequence * kHidden);
   };
   const double scores = 5.0 * 16 * kSequence / kHidden;
   EXPECT_DOUBLE_EQ(kept(), 10 + (24 + scores) / 4);

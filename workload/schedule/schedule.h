@@ -3,8 +3,8 @@
 #include <array>
 #include <functional>
 
-#include "system/core/names.h"
-#include "system/program.h"
+#include "system/input/names.h"
+#include "system/program/program.h"
 
 namespace astra {
 

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "system/cluster.h"
-#include "system/core/quantity.h"
-#include "system/core/text_input.h"
+#include "system/core/cluster.h"
+#include "system/input/quantity.h"
+#include "system/input/text_input.h"
 
 namespace astra {
 namespace {

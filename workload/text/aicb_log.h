@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "system/core/line_stream.h"
-#include "system/program.h"
+#include "system/input/line_stream.h"
+#include "system/program/program.h"
 
 // The CSV file in which AICB lists one rank's calls, with their times if they were run.
 

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "system/core/quantity.h"
+#include "system/input/quantity.h"
 #include "workload/text/aicb_log.h"
 
 namespace astra {

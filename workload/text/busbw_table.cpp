@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "system/core/quantity.h"
+#include "system/input/quantity.h"
 
 namespace astra {
 namespace {

@@ -3,8 +3,8 @@
 #include <map>
 #include <optional>
 
-#include "system/core/text_input.h"
-#include "system/program.h"
+#include "system/input/text_input.h"
+#include "system/program/program.h"
 
 namespace astra {
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "system/result.h"
+#include "system/result/result.h"
 #include "workload/text/grouping.h"
 #include "workload/text/overlap.h"
 

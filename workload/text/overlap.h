@@ -1,6 +1,6 @@
 #pragma once
 
-#include "system/ledger.h"
+#include "system/result/ledger.h"
 
 namespace astra {
 

@@ -7,8 +7,8 @@
 #include <span>
 #include <utility>
 
-#include "system/cluster.h"
-#include "system/core/quantity.h"
+#include "system/core/cluster.h"
+#include "system/input/quantity.h"
 
 namespace astra {
 namespace {

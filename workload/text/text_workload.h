@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "system/core/text_input.h"
-#include "system/program.h"
+#include "system/input/text_input.h"
+#include "system/program/program.h"
 
 namespace astra {
 

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "system/core/text_input.h"
+#include "system/input/text_input.h"
 
 namespace astra {
 

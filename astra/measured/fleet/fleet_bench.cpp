@@ -11,8 +11,8 @@
 #include <tuple>
 #include <utility>
 
-#include "astra/platform.h"
-#include "workload/model/kernels.h"
+#include "astra/presets/platform.h"
+#include "workload/compute/kernels.h"
 
 namespace astra {
 namespace {

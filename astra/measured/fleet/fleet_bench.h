@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "astra/measured/fleet/fleet.h"
-#include "astra/simulate.h"
+#include "astra/run/simulate.h"
 
 // SuperBench's network benchmarks, on a simulated cluster. Each run has the fabric to itself.
 

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "astra/measured/fleet/fleet.h"
-#include "system/core/json_input.h"
-#include "system/core/line_stream.h"
+#include "system/input/json_input.h"
+#include "system/input/line_stream.h"
 
 namespace astra {
 namespace {

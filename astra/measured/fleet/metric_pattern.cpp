@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "system/core/text_input.h"
+#include "system/input/text_input.h"
 
 namespace astra {
 

@@ -6,8 +6,8 @@
 #include <array>
 #include <utility>
 
-#include "astra/input_tree.h"
-#include "system/core/quantity.h"
+#include "system/input/input_tree.h"
+#include "system/input/quantity.h"
 
 namespace astra {
 namespace {

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "astra/report/page/frame.h"
-#include "astra/report/parts.h"
+#include "astra/report/sections/parts.h"
 
 namespace astra::page {
 namespace {

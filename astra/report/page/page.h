@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "system/core/error.h"
-#include "system/ledger.h"
+#include "system/result/ledger.h"
 
 // The parts that every report.html is made of. A command fills them in, and page.js draws them.
 // All strings are plain text, and may come from the user.

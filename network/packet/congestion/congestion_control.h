@@ -8,7 +8,7 @@
 
 #include "network/routing/router.h"
 #include "network/topology/roce.h"
-#include "system/core/names.h"
+#include "system/input/names.h"
 
 namespace astra {
 

@@ -1,3 +1,3 @@
-#include "astra/simulate.h"
+#include "astra/run/simulate.h"
 
 int main() { return astra::backend_named("FLOW") == "flow" ? 0 : 1; }

@@ -1,0 +1,453 @@
+#include "astra/measured/channels/nccl_debug_log.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <climits>
+#include <optional>
+#include <set>
+#include <span>
+#include <unordered_map>
+
+#include "system/core/cluster.h"
+#include "system/input/line_stream.h"
+#include "system/input/text_input.h"
+
+namespace astra {
+namespace {
+
+constexpr std::string_view kInfo = "NCCL INFO ";
+constexpr std::string_view kDigits = "0123456789";
+constexpr std::size_t kNowhere = std::string_view::npos;
+constexpr int kMostChannels = 1024;
+
+/// Reads a message from left to right, passing over spaces. One mismatch fails it for good.
+class MessageCursor {
+ public:
+  explicit MessageCursor(std::string_view text) : text_(text) {}
+
+  bool ok() const { return ok_; }
+  std::string_view rest() {
+    while (text_.starts_with(' ') || text_.starts_with('\t')) text_.remove_prefix(1);
+    return text_;
+  }
+  bool at_end() { return rest().empty(); }
+  bool at_digit() { return !at_end() && text_[0] >= '0' && text_[0] <= '9'; }
+
+  bool accept(std::string_view word) {
+    if (!rest().starts_with(word)) return false;
+    text_.remove_prefix(word.size());
+    return true;
+  }
+  void expect(std::string_view word) { ok_ = accept(word) && ok_; }
+
+  int number(int least, int most) {
+    int value = least;
+    const std::string_view text = rest();
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    ok_ = ok_ && error == std::errc{} && value >= least && value <= most;
+    text_.remove_prefix(end - text.data());
+    return value;
+  }
+  int rank() { return number(0, kMostGpus - 1); }
+  int rank_or_none() { return number(kNoRank, kMostGpus - 1); }
+  int channel() { return number(0, kMostChannels); }
+
+  /// "1/4/-1"
+  std::vector<int> children() {
+    std::vector<int> ranks;
+    do {
+      if (const int child = rank_or_none(); child != kNoRank) ranks.push_back(child);
+    } while (ok_ && accept("/"));
+    return ranks;
+  }
+  /// What stands in "[1c000]", if that comes next.
+  std::string_view bus() {
+    if (rest().starts_with("[send") || text_.starts_with("[receive") || !accept("[")) return {};
+    const std::string_view inside = text_.substr(0, text_.find(']'));
+    text_.remove_prefix(inside.size());
+    expect("]");
+    return inside;
+  }
+  void skip_to(char mark) { text_.remove_prefix(std::min(text_.find(mark), text_.size())); }
+
+ private:
+  std::string_view text_;
+  bool ok_ = true;
+};
+
+std::string_view word_after(std::string_view text, std::string_view key) {
+  const std::size_t at = text.find(key);
+  if (at == kNowhere) return {};
+  text = trim(text.substr(at + key.size()));
+  return text.substr(0, text.find(' '));
+}
+
+/// What stands before "NCCL INFO": "host:process:thread [device] ".
+struct LogPrefix {
+  std::size_t start;  ///< In the text that was searched.
+  std::string_view host;
+  std::string_view process;
+  std::string_view device;
+};
+
+LogPrefix prefix_at_end(std::string_view text) {
+  const LogPrefix none{text.size()};
+  const std::size_t bracket = text.rfind(" [");
+  if (bracket == kNowhere || !text.ends_with("] ")) return none;
+  const std::size_t thread = text.rfind(':', bracket);
+  if (thread == kNowhere || thread == 0) return none;
+  const std::size_t process = text.find_last_not_of(kDigits, thread - 1);
+  if (process == kNowhere || text[process] != ':') return none;
+  std::size_t start = process;
+  const auto ends_a_tag = [](char c) { return c <= ' ' || c == ':' || c == ']' || c == '"'; };
+  while (start > 0 && !ends_a_tag(text[start - 1])) --start;
+  return {start, text.substr(start, process - start), text.substr(process, thread - process),
+          text.substr(bracket)};
+}
+
+/// Without the "[1,0]<stdout>:" that mpirun puts before the next message.
+std::string_view without_next_tag(std::string_view message) {
+  return message.ends_with(">:") ? message.substr(0, message.rfind('[')) : message;
+}
+
+bool is_neighbour(const RankLog& log, int channel, int peer) {
+  if (const auto ring = log.rings.find(channel); ring != log.rings.end()) {
+    if (ring->second.previous == peer || ring->second.next == peer) return true;
+  }
+  const auto tree = log.trees.find(channel);
+  return tree != log.trees.end() &&
+         (tree->second.parent == peer || std::ranges::count(tree->second.children, peer) > 0);
+}
+
+class DebugLogReader {
+ public:
+  void read_line(std::string_view line) {
+    last_line_empty_ = line.empty();
+    ++log_.lines;
+    last_line_kept_ = false;
+    std::size_t marker = line.find(kInfo);
+    if (marker == kNowhere) return read_other(line);
+    is_nccl_ = true;
+    prefix_ = prefix_at_end(line.substr(0, marker));
+    if (!hosts_.contains(prefix_.host)) hosts_.emplace(prefix_.host);
+    // The lines of two ranks can run together.
+    bool understood = true;
+    while (marker != kNowhere) {
+      line.remove_prefix(marker + kInfo.size());
+      marker = line.find(kInfo);
+      const LogPrefix next =
+          marker == kNowhere ? LogPrefix{line.size()} : glued_prefix(line.substr(0, marker));
+      understood = read_message(trim(without_next_tag(line.substr(0, next.start)))) && understood;
+      prefix_ = next;
+    }
+    if (!understood) not_understood();
+  }
+
+  NcclDebugLog finish(const std::string& path, Notes& notes) && {
+    if (last_line_empty_) --log_.lines;
+    if (!is_nccl_) {
+      throw InputError({path, 1},
+                       "this is no format that we know here: an NCCL log or an RCCL log, with "
+                       "lines that say \"NCCL INFO\". Run the job with NCCL_DEBUG=INFO");
+    }
+    if (warnings_ > 0) {
+      notes.warn({path, first_warning_line_},
+                 fmt::format("the library's own warnings: {}; the first is {}", warnings_,
+                             in_quotes(first_warning_)));
+    }
+    if (log_.lines_not_understood > 0) {
+      notes.warn({path, first_bad_line_},
+                 fmt::format("lines about channels that were not understood: {}; this is the first",
+                             log_.lines_not_understood));
+    }
+    if (last_line_kept_) {
+      notes.warn({path, line_number()}, "the last line has no end, and may be cut short");
+    }
+    return std::move(log_);
+  }
+
+ private:
+  int line_number() const { return static_cast<int>(std::min<std::int64_t>(log_.lines, INT_MAX)); }
+
+  void not_understood() {
+    if (log_.lines_not_understood++ == 0) first_bad_line_ = line_number();
+  }
+
+  void read_other(std::string_view line) {
+    if (const std::size_t at = line.find("CCL "); at != kNowhere) {
+      MessageCursor cursor(line.substr(at + 4));
+      if (cursor.accept("WARN") && warnings_++ == 0) {
+        is_nccl_ = true;
+        first_warning_ = cursor.rest();
+        first_warning_line_ = line_number();
+      }
+      if (at > 0 && cursor.accept("version")) read_version(line.substr(at - 1));
+    } else if (line.find(" via ") != kNowhere && line.find("->") != kNowhere) {
+      not_understood();  // The tail of a line that another has torn.
+    }
+  }
+
+  void read_version(std::string_view text) {
+    if (!log_.version.empty()) return;
+    const std::string_view number =
+        word_after(text, text.find("version :") == kNowhere ? "version" : "version :");
+    log_.version = fmt::format("{} {}", text.substr(0, 4), number);
+    is_nccl_ = true;
+  }
+
+  /// Nothing marks where a host's name begins after another message, so we look for a known one.
+  LogPrefix glued_prefix(std::string_view text) const {
+    const LogPrefix prefix = prefix_at_end(text);
+    for (std::size_t skip = 0; skip < prefix.host.size(); ++skip) {
+      const std::string_view host = prefix.host.substr(skip);
+      if (hosts_.contains(host)) return {prefix.start + skip, host, prefix.process, prefix.device};
+    }
+    return prefix;
+  }
+
+  /// Returns false if the message begins like one about channels, and is not.
+  bool read_message(std::string_view message) {
+    address_ = {};
+    size_ = 0;
+    MessageCursor cursor(message);
+    if (cursor.accept("Ring ") || cursor.accept("Channel ")) {
+      return !cursor.at_digit() || read_channel(without_suffix(cursor));
+    }
+    if (cursor.accept("Trees ")) return read_trees(without_suffix(cursor));
+    if (cursor.accept("Tree ")) return !cursor.at_digit() || read_tree(without_suffix(cursor));
+    if (cursor.accept("CollNet channel ") || cursor.accept("CollNet Channel ")) {
+      return read_collnet_ranks(without_suffix(cursor));
+    }
+    if (cursor.accept("CollNet ") || cursor.accept("Coll ")) {
+      return !cursor.at_digit() || read_collnet_head(without_suffix(cursor));
+    }
+    if (message.starts_with("comm 0x") || message.starts_with("ncclComm")) read_identity(message);
+    if (message.substr(std::min<std::size_t>(1, message.size())).starts_with("CCL version")) {
+      read_version(message);
+    }
+    return true;
+  }
+
+  /// RCCL ends a message with "comm 0x… nRanks 08".
+  MessageCursor without_suffix(MessageCursor cursor) {
+    const std::string_view text = cursor.rest();
+    const std::size_t at = text.find(" comm 0x");
+    if (at == kNowhere) return cursor;
+    address_ = word_after(text, " comm ");
+    MessageCursor size(word_after(text, " nRanks "));
+    if (const int ranks = size.number(1, kMostGpus); size.ok()) size_ = ranks;
+    return MessageCursor(text.substr(0, at));
+  }
+
+  /// The communicators in which this line's GPU has had this rank, as places in `log_.ranks`.
+  std::vector<std::size_t>& history(int rank) {
+    key_.assign(prefix_.host).append(prefix_.process).append(prefix_.device);
+    last_line_kept_ = true;
+    return histories_[key_.append(std::to_string(rank))];
+  }
+
+  RankLog& stamped(RankLog& log) const {
+    if (!address_.empty()) log.address = address_;
+    if (size_ > 0) log.size = size_;
+    return log;
+  }
+
+  RankLog& begin(int rank) {
+    history(rank).push_back(log_.ranks.size());
+    return stamped(
+        log_.ranks.emplace_back(RankLog{.host = std::string(prefix_.host), .rank = rank}));
+  }
+
+  /// The communicator that this line's GPU is setting up.
+  RankLog& current(int rank) {
+    const std::vector<std::size_t>& known = history(rank);
+    if (known.empty()) return begin(rank);
+    RankLog& last = log_.ranks[known.back()];
+    const bool another = !address_.empty() && !last.address.empty() && last.address != address_;
+    return last.finished || another ? begin(rank) : stamped(last);
+  }
+
+  /// Newer versions connect at a communicator's first use, when others may have been set up
+  /// since. A connection then goes to the latest that has this neighbour and still lacks it.
+  RankLog& owner(int rank, int peer, const std::tuple<int, int, int>& connection) {
+    const std::vector<std::size_t>& known = history(rank);
+    if (known.empty()) return begin(rank);
+    const auto claim = [&](std::size_t index) {
+      const RankLog& log = log_.ranks[index];
+      return std::tuple{!address_.empty() && log.address == address_, !log.finished,
+                        !log.connections.contains(connection),
+                        is_neighbour(log, std::get<0>(connection), peer), index};
+    };
+    constexpr std::size_t kMostSearched = 256;
+    const auto latest = std::span(known).last(std::min(known.size(), kMostSearched));
+    return stamped(log_.ranks[known.size() == 1 ? known[0] : std::ranges::max(latest, {}, claim)]);
+  }
+
+  /// "comm 0x… rank 3 nranks 8 … commId 0x… - Init START", or "COMPLETE", or neither.
+  void read_identity(std::string_view message) {
+    const bool starts = message.ends_with("Init START");
+    const bool ends = message.ends_with("Init COMPLETE") || message.ends_with("- COMPLETE");
+    if (!starts && !ends && message.find(" nNodes ") == kNowhere) return;
+    MessageCursor cursor(message.substr(std::min(message.find(" rank "), message.size())));
+    cursor.expect("rank");
+    const int rank = cursor.rank();
+    if (!cursor.accept("nranks")) cursor.expect("nRanks");
+    size_ = cursor.number(rank + 1, kMostGpus);
+    if (!cursor.ok()) return;
+    address_ = word_after(message, "comm ");
+    // Some versions say twice that they have finished.
+    const std::vector<std::size_t>& known = history(rank);
+    if (ends && !known.empty() && log_.ranks[known.back()].finished &&
+        log_.ranks[known.back()].address == address_) {
+      return;
+    }
+    RankLog& log = starts ? begin(rank) : current(rank);
+    log.finished = ends;
+    if (log.id.empty()) log.id = word_after(message, " commId ");
+    // The parts of a split communicator may share its id.
+    const std::string_view colour = word_after(message, " color ");
+    if (starts && !colour.empty()) log.id += fmt::format("/{}", colour);
+  }
+
+  /// "02/08 : 0 2 1 3", "02 : 3 -> 4 -> 5", or "02/0 : 3[1c000] -> 4[2d000] [send] via NET/IB/0".
+  bool read_channel(MessageCursor cursor) {
+    const int channel = cursor.channel();
+    const int after_slash = cursor.accept("/") ? cursor.channel() : 0;
+    cursor.expect(":");
+    const int from = cursor.rank();
+    const std::string_view from_bus = cursor.bus();
+    if (!cursor.accept("->")) {
+      return from_bus.empty() && from == 0 && read_listed_ring(channel, after_slash, cursor);
+    }
+    const int to = cursor.rank();
+    const std::string_view to_bus = cursor.bus();
+    if (cursor.accept("->")) {
+      const int next = cursor.rank();
+      if (cursor.ok()) current(to).rings[channel] = {from, next};
+      return cursor.ok();
+    }
+    const bool receives = cursor.accept("[receive]");
+    cursor.accept("[send]");
+    cursor.expect("via");
+    if (!cursor.ok() || cursor.at_end()) return false;
+    if (after_slash != 0) return true;  // A connection for sends and receives.
+    const std::tuple key{channel, from, to};
+    RankLog& log = receives ? owner(to, from, key) : owner(from, to, key);
+    if (log.bus.empty()) log.bus = receives ? to_bus : from_bus;
+    if (log.connections.contains(key)) return true;
+    log.connections.emplace(key, RankLog::Connection{std::string(cursor.rest()),
+                                                     std::string(receives ? from_bus : to_bus),
+                                                     static_cast<int>(log.connections.size())});
+    return true;
+  }
+
+  bool read_listed_ring(int channel, int channels, MessageCursor cursor) {
+    std::vector<int> order{0};
+    while (cursor.ok() && !cursor.at_end()) order.push_back(cursor.rank());
+    if (!cursor.ok()) return false;
+    RankLog* log = &current(0);
+    if (log->listed_rings.contains(channel)) log = &begin(0);
+    log->listed_rings[channel] = std::move(order);
+    log->channels = channels;
+    return true;
+  }
+
+  /// "[0] 1/4/-1->0->-1 [1] …". The oldest versions put the parent first, and some give both.
+  bool read_trees(MessageCursor cursor) {
+    RankLog* log = nullptr;
+    while (!cursor.at_end()) {
+      cursor.expect("[");
+      const int channel = cursor.channel();
+      cursor.expect("]");
+      const std::string_view entry = cursor.rest();
+      const bool children_first = entry.find('/') < entry.find("->");
+      RankLog::TreeNeighbours tree;
+      const auto read_side = [&](bool children) {
+        if (children) tree.children = cursor.children();
+        if (!children) tree.parent = cursor.rank_or_none();
+      };
+      read_side(children_first);
+      cursor.expect("->");
+      const int rank = cursor.rank();
+      cursor.expect("->");
+      read_side(!children_first);
+      if (!cursor.ok() || (log != nullptr && log->rank != rank)) return false;
+      if (log == nullptr) log = current(rank).logged_trees ? &begin(rank) : &current(rank);
+      log->logged_trees = true;
+      log->trees[channel] = std::move(tree);
+      if (cursor.accept("|")) cursor.skip_to('[');
+    }
+    return true;
+  }
+
+  /// "0 : 8 -> 0 -> 1/-1/-1"
+  bool read_tree(MessageCursor cursor) {
+    const int channel = cursor.channel();
+    cursor.expect(":");
+    const int parent = cursor.rank_or_none();
+    cursor.expect("->");
+    const int rank = cursor.rank();
+    cursor.expect("->");
+    std::vector<int> children = cursor.children();
+    if (cursor.ok()) current(rank).trees[channel] = {parent, std::move(children)};
+    return cursor.ok();
+  }
+
+  /// "0 rank 8 down 9 10 nDown 2 …" from a head, or "0 rank 9 up 8 down 10" from a chain.
+  bool read_collnet_ranks(MessageCursor cursor) {
+    const int channel = cursor.channel();
+    cursor.expect("rank");
+    const int rank = cursor.rank();
+    if (cursor.accept("up") && cursor.at_digit()) cursor.rank();
+    if (!cursor.accept("down")) return cursor.ok();
+    std::vector<int> below;
+    while (cursor.ok() && cursor.at_digit()) below.push_back(cursor.rank());
+    if (cursor.ok()) current(rank).collnet_ranks[channel] = std::move(below);
+    return cursor.ok();
+  }
+
+  /// "00/0 : 8 [send] via COLLNET/SHARP/0/GDRDMA"
+  bool read_collnet_head(MessageCursor cursor) {
+    const int channel = cursor.channel();
+    if (cursor.accept("/")) cursor.channel();
+    cursor.expect(":");
+    const int rank = cursor.rank();
+    cursor.bus();
+    if (!cursor.accept("[send]")) cursor.accept("[receive]");
+    cursor.expect("via");
+    if (!cursor.ok() || cursor.at_end()) return false;
+    owner(rank, kNoRank, {channel, rank, kNoRank})
+        .collnet_transports.emplace(channel, cursor.rest());
+    return true;
+  }
+
+  NcclDebugLog log_;
+  std::unordered_map<std::string, std::vector<std::size_t>> histories_;
+  std::set<std::string, std::less<>> hosts_;
+  std::string key_;
+
+  // Of the message at hand.
+  LogPrefix prefix_{};
+  std::string_view address_;
+  int size_ = 0;
+
+  bool is_nccl_ = false;
+  bool last_line_empty_ = false;
+  bool last_line_kept_ = false;
+  int first_bad_line_ = 0;
+  std::int64_t warnings_ = 0;
+  std::string first_warning_;
+  int first_warning_line_ = 0;
+};
+
+}  // namespace
+
+NcclDebugLog read_nccl_debug_log(const std::string& path, Notes& notes) {
+  DebugLogReader reader;
+  for_each_line(path, [&](std::string_view line) { reader.read_line(line); });
+  return std::move(reader).finish(path, notes);
+}
+
+}  // namespace astra

@@ -1,0 +1,34 @@
+#include "astra/measured/logs/sample.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace astra {
+
+SampleStatistics statistics_of(std::vector<double> values) {
+  if (values.empty()) return {};
+  const auto count = static_cast<double>(values.size());
+  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
+  const auto percentile = [&](double share) {
+    const double place = share * (count - 1);
+    const auto below = values.begin() + static_cast<std::ptrdiff_t>(place);
+    std::ranges::nth_element(values, below);
+    if (below + 1 == values.end()) return *below;
+    return std::lerp(*below, *std::min_element(below + 1, values.end()), place - std::floor(place));
+  };
+  return {mean,
+          std::ranges::min(values),
+          percentile(0.5),
+          percentile(0.9),
+          percentile(0.99),
+          std::ranges::max(values)};
+}
+
+std::vector<double> all_in_microseconds(const std::vector<Time>& times) {
+  std::vector<double> values(times.size());
+  std::ranges::transform(times, values.begin(), in_microseconds);
+  return values;
+}
+
+}  // namespace astra

@@ -1,0 +1,184 @@
+#include "astra/measured/runs/hardware.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "astra/presets/presets.h"
+#include "configs/presets.h"
+#include "system/input/quantity.h"
+
+namespace astra {
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// For a part without a preset, by how its name starts: the preset that is most like it in speed.
+constexpr auto kRelatives = std::to_array<Named<std::string_view>>({{"gb", "GB200"},
+                                                                    {"gh", "GH200"},
+                                                                    {"b", "B200"},
+                                                                    {"h", "H100"},
+                                                                    {"mi3", "MI300X"},
+                                                                    {"mi4", "MI300X"},
+                                                                    {"v", "A100-40GB"},
+                                                                    {"p", "A100-40GB"},
+                                                                    {"t", "A100-40GB"}});
+constexpr std::string_view kCommonestGpu = "A100";
+constexpr int kRackDomain = 72;
+
+bool has(const Words& words, std::string_view word) { return std::ranges::count(words, word) > 0; }
+
+/// Letters and then at least two digits, as in "h100" and "mi250x", or one after a single letter.
+bool is_part_number(const std::string& word) {
+  const std::size_t digit = word.find_first_of("0123456789");
+  return digit != std::string::npos && digit > 0 && (digit == 1 || word.size() - digit >= 2);
+}
+
+/// Whether the product's words include the preset's. "40", "40g" and "40gb" are one word.
+bool fits(const Words& preset, const Words& product) {
+  return std::ranges::all_of(preset, [&](const std::string& word) {
+    return has(product, word) ||
+           (word.ends_with("gb") && (has(product, word.substr(0, word.size() - 1)) ||
+                                     has(product, word.substr(0, word.size() - 2))));
+  });
+}
+
+/// The most specific preset that fits, or nothing.
+std::string_view preset_of(const Words& product) {
+  std::string_view best;
+  for (const Preset& preset : built_in_presets()) {
+    if (preset.folder == "gpus" && preset.name.size() > best.size() &&
+        fits(words_of(preset.name), product)) {
+      best = preset.name;
+    }
+  }
+  return best;
+}
+
+std::string_view relative_of(const Words& product) {
+  const auto part = std::ranges::find_if(product, is_part_number);
+  if (part == product.end()) return kCommonestGpu;
+  for (const auto& [start, preset] : kRelatives) {
+    if (part->starts_with(start)) return preset;
+  }
+  return kCommonestGpu;
+}
+
+/// GPUs in a multi-node NVLink domain, or 0. Grace Blackwell comes in racks unless the fabric is
+/// said to be something else.
+int rack_size(const Words& fabric, const GpuSpec& gpu) {
+  for (const std::string& word : fabric) {
+    const auto size = word.starts_with("nvl") ? to_number(word.substr(3)) : std::nullopt;
+    if (size && *size <= kMostGpus) return static_cast<int>(*size);
+  }
+  const bool racked = gpu.name.starts_with("GB") && (fabric.empty() || has(fabric, "nvlink"));
+  return racked || has(fabric, "mnnvl") ? kRackDomain : 0;
+}
+
+/// A job takes as few racks as will hold it, and an equal share of each.
+int domain_size(int nodes, int gpus_per_node, int rack) {
+  const int racks = divide_up(nodes, std::max(1, rack / gpus_per_node));
+  return divide_up(nodes, racks) * gpus_per_node;
+}
+
+struct Nics {
+  int count;
+  Rate rate;
+};
+
+/// NICs that the GPUs in use share evenly. Several beside one GPU act as one faster NIC, and those
+/// beside idle GPUs are idle too.
+Nics nics_in_use(const Hardware& hardware, const GpuSpec& gpu, int gpus_per_node) {
+  const int fitted = hardware.nics_per_node.value_or(gpus_per_node);
+  const Rate rate = hardware.nic.value_or(gpu.nic);
+  if (fitted >= gpus_per_node) {
+    const double each = static_cast<double>(fitted) / std::max(gpus_per_node, gpu.gpus_per_node);
+    return {gpus_per_node, rate.scaled(std::max(1.0, each))};
+  }
+  int count = fitted;
+  while (gpus_per_node % count != 0) --count;
+  return {count, rate.scaled(static_cast<double>(fitted) / count)};
+}
+
+/// Sixteen lanes, one way: of PCIe 4 up to Ampere, and of PCIe 5 since.
+Rate pcie_rate(const GpuSpec& gpu) {
+  return gigabytes_per_second(gpu.generation == "volta" || gpu.generation == "ampere" ? 32 : 64);
+}
+
+std::string transport_of(const Words& fabric, const GpuSpec& gpu) {
+  for (const std::string& word : fabric) {
+    // Servers before Hopper have the first EFA.
+    const bool early = gpu.generation == "volta" || gpu.generation == "ampere";
+    if (word.starts_with("efa")) return early ? "efa-v1" : "efa";
+    if (word.starts_with("slingshot")) return "slingshot";
+    if (word == "tcpx" || word == "tcpxo") return word;
+  }
+  return "";
+}
+
+}  // namespace
+
+std::vector<std::string> words_of(std::string_view text) {
+  Words words(1);
+  for (const char c : text) {
+    if (std::isalnum(static_cast<unsigned char>(c)) != 0) {
+      words.back() += lower_case(c);
+    } else if (!words.back().empty()) {
+      words.emplace_back();
+    }
+  }
+  if (words.back().empty()) words.pop_back();
+  return words;
+}
+
+std::string nearest_gpu(std::string_view product, Notes& notes) {
+  if (lower_case(product).ends_with(".json")) return std::string(product);
+  const Words words = words_of(product);
+  std::string_view preset = preset_of(words);
+  if (preset.empty() || has(words, "pcie") || has(words, "nvl")) {
+    if (preset.empty()) preset = relative_of(words);
+    notes.warn(product.empty()
+                   ? fmt::format("no GPU is given; predicting for {}", preset)
+                   : fmt::format("GPU {} has no preset; predicting for {}. For better, give the "
+                                 "path of a GPU file",
+                                 in_quotes(product), preset));
+  }
+  return std::string(preset);
+}
+
+Topology topology_of(const Hardware& hardware, const Location& where, Notes& notes) {
+  try {
+    GpuSpec gpu = find_gpu(nearest_gpu(hardware.gpu, notes));
+    const Words fabric = words_of(hardware.fabric);
+    gpu.transport = transport_of(fabric, gpu);
+    int gpus_per_node = hardware.gpus_per_node.value_or(gpu.gpus_per_node);
+    const int nodes = divide_up(hardware.gpus, gpus_per_node);
+    if (nodes == 1) gpus_per_node = std::max(gpus_per_node, gpu.gpus_per_node);
+    const Nics nics = nics_in_use(hardware, gpu, gpus_per_node);
+    const bool on_pcie = (has(fabric, "pcie") || has(words_of(hardware.gpu), "pcie")) &&
+                         !has(fabric, "nvlink") && !has(fabric, "nvswitch");
+    const std::string description = fmt::format(
+        R"({{"fabric": "rail-optimized", "routing": "spray", "gpu": "given", "gpus": {},
+             "gpus_per_node": {}, "nvlink": {{"domain": {}, "bandwidth": "{}"}},
+             "nic": {{"per_node": {}, "bandwidth": "{}"}}, "in_network_reduction": {}}})",
+        nodes * gpus_per_node, gpus_per_node,
+        domain_size(nodes, gpus_per_node, rack_size(fabric, gpu)),
+        exact_text(on_pcie ? pcie_rate(gpu) : gpu.nvlink), nics.count, exact_text(nics.rate),
+        has(fabric, "sharp"));
+    return read_topology({"the row's cluster", description},
+                         {[&](const std::string&) { return gpu; }, gpu}, notes);
+  } catch (const InputError& error) {
+    throw InputError(where, error.what());
+  }
+}
+
+const Topology& checked_for_room(const Topology& cluster, int gpus, const Location& where) {
+  if (gpus <= cluster.shape.gpus) return cluster;
+  throw InputError(
+      where, fmt::format("this run has {} GPUs and the topology {}; give -n a larger one", gpus,
+                         cluster.shape.gpus));
+}
+
+}  // namespace astra

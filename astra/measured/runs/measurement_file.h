@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "astra/measured/logs/log.h"
+#include "astra/measured/logs/nccl_tests.h"
+#include "astra/measured/runs/measurement.h"
+
+namespace astra {
+
+/// A comparable series as a run of `cluster`, at its median time. Throws an InputError if it does
+/// not fit.
+Measurement measurement_of(const CallSeries& series, const std::string& path,
+                           const Topology& cluster);
+
+/// Visits each of the `paths` that is a file, and each file under those that are folders, in order
+/// of name. Of the latter, one that gives an InputError is passed over with a warning.
+void for_each_file(const std::vector<std::string>& paths,
+                   const std::function<void(const std::string&)>& visit, Notes& notes);
+
+/// Reads a table of runs or any log that `read_log` knows, told apart by content. The `cluster`, if
+/// there is one, stands in for what the file says of the hardware.
+std::vector<Measurement> read_measurement_file(const std::string& path,
+                                               const std::optional<Topology>& cluster,
+                                               const NcclTestsOptions& defaults, Notes& notes,
+                                               std::optional<int> ep = std::nullopt);
+
+}  // namespace astra

@@ -1,0 +1,85 @@
+#include "astra/measured/runs/replay.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <map>
+
+#include "astra/presets/presets.h"
+#include "astra/run/bench.h"
+
+namespace astra {
+namespace {
+
+Time time_of(const CollectiveRun& run, const Topology& topology, const Library& library,
+             Settings settings, Notes& notes) {
+  if (is_empty(run.collective, run.size, run.ranks)) return {};
+  settings.library = &library;
+  if (!run.forced_algorithms.empty()) settings.forced_algorithms = run.forced_algorithms;
+  if (run.forced_protocol) settings.forced_protocol = run.forced_protocol;
+  if (run.stride > 0) {
+    return time_collective(run.collective, run.size, {.stride = run.stride, .size = run.ranks},
+                           run.gpus, topology, settings, notes);
+  }
+  const Communicator everyone = bench_communicator(run.collective, run.ranks, topology.shape);
+  return time_collective(run.collective, run.size, everyone, run.ranks, topology, settings, notes);
+}
+
+}  // namespace
+
+std::vector<Platform> platforms_for(const std::vector<Measurement>& measurements,
+                                    const std::string& profile) {
+  std::map<std::array<std::string, 3>, Platform> known;
+  std::vector<Platform> platforms;
+  for (const Measurement& measurement : measurements) {
+    const GpuSpec& gpu = measurement.run.topology.gpu;
+    const TrainingRun* training = measurement.run.training();
+    const auto [entry, is_new] =
+        known.try_emplace({gpu.name, gpu.transport, training ? training->stack : ""});
+    if (is_new) {
+      entry->second = training != nullptr ? platform_for(gpu, training->stack, profile)
+                                          : Platform{library_for(gpu, profile)};
+    }
+    platforms.push_back(entry->second);
+  }
+  return platforms;
+}
+
+Forecast replay(const Run& run, const Platform& platform, const Settings& settings, Notes& notes) {
+  if (const CollectiveRun* collective = run.collective()) {
+    return {time_of(*collective, run.topology, platform.library, settings, notes)};
+  }
+  const TrainingRun& training = *run.training();
+  const Prediction prediction =
+      predict(training.model, training.plan, run.topology, platform, settings, notes);
+  if (training.plan.precision == Precision::kFp8 && platform.accelerator.fp8_tflops == 0) {
+    notes.warn(fmt::format("the {} has no FP8; predicting 16 bits", platform.accelerator.name));
+  }
+  return {prediction.outcome.result.total.scaled(training.work_scale), prediction.peak_memory};
+}
+
+std::vector<Forecast> replay_all(const std::vector<Measurement>& measurements,
+                                 const Settings& settings, Notes& notes) {
+  const std::vector<Platform> platforms = platforms_for(measurements, settings.profile);
+  Settings quiet = settings;
+  quiet.progress = nullptr;
+  std::vector<Forecast> forecasts;
+  RowWarnings warnings;
+  for (std::size_t i = 0; i < measurements.size(); ++i) {
+    const Location& where = measurements[i].labels.where;
+    Notes of_row;
+    try {
+      forecasts.push_back(replay(measurements[i].run, platforms[i], quiet, of_row));
+    } catch (const InputError& error) {
+      throw InputError(where, error.what());
+    }
+    // What was forced in vain is an assumption to a run, but here it may explain an error.
+    for (const std::string& text : of_row.assumptions()) of_row.warn(text);
+    warnings.add(where, of_row);
+    if (settings.progress) settings.progress(static_cast<double>(i + 1) / measurements.size());
+  }
+  warnings.pass_to(notes);
+  return forecasts;
+}
+
+}  // namespace astra

@@ -1,0 +1,99 @@
+#include "astra/presets/profile_file.h"
+
+#include <nlohmann/json.hpp>
+
+#include "astra/report/text/text_output.h"
+
+namespace astra {
+namespace {
+
+template <class Table>
+void read_values(const JsonValue& object, const Table& constants, ProfileFile::Values& values) {
+  for (const auto& constant : constants) {
+    if (const auto value = object.find(constant.name)) {
+      values[std::string(constant.name)] = value->number(constant.least, constant.most);
+    }
+  }
+}
+
+template <class... Tables>
+ProfileFile::ByOwner read_owners(const std::optional<JsonValue>& object, const Tables&... tables) {
+  ProfileFile::ByOwner owners;
+  if (!object) return owners;
+  std::vector<std::string_view> keys;
+  for (const auto& names : {names_in(tables)...})
+    keys.insert(keys.end(), names.begin(), names.end());
+  for (const auto& [name, values] : object->members()) {
+    values.allow_keys(keys);
+    (read_values(values, tables, values_of(owners, name)), ...);
+  }
+  return owners;
+}
+
+template <class Table, class Owner>
+void set_values(const ProfileFile::ByOwner& owners, const std::string& name, const Table& constants,
+                Owner& owner) {
+  for (const auto& [listed, values] : owners) {
+    if (!same_name(listed, name)) continue;
+    for (const Constant<Owner>& constant : constants) {
+      const auto found = values.find(constant.name);
+      if (found != values.end()) owner.*constant.member = found->second;
+    }
+  }
+}
+
+}  // namespace
+
+void ProfileFile::apply(const GpuSpec& gpu, Profile& profile) const {
+  set_values(gpus, gpu.name, kProfileConstants, profile);
+  set_values(gpus, library_owner(gpu), kProfileConstants, profile);
+}
+
+void ProfileFile::apply(Accelerator& accelerator) const {
+  set_values(gpus, accelerator.name, kAcceleratorConstants, accelerator);
+}
+
+void ProfileFile::apply(Stack& stack) const {
+  set_values(stacks, stack.name, kStackConstants, stack);
+}
+
+std::string library_owner(const GpuSpec& gpu) {
+  return gpu.transport.empty() ? gpu.name : gpu.name + "/" + gpu.transport;
+}
+
+bool is_profile_path(const std::string& profile) {
+  return !same_name(profile, "nccl") && !same_name(profile, "ideal");
+}
+
+ProfileFile read_profile_file(const TextFile& file) {
+  const JsonValue root = JsonValue::parse(file);
+  const Profile common = read_profile(file, {});
+  ProfileFile profile{
+      .gpus = read_owners(root.find("gpus"), kProfileConstants, kAcceleratorConstants),
+      .stacks = read_owners(root.find("stacks"), kStackConstants)};
+  read_values(root, kProfileConstants, profile.collectives);
+  if (root.find("protocol_overhead")) profile.protocol_overhead = common.protocol_overhead;
+  if (root.find("ll128")) profile.ll128 = common.ll128;
+  if (root.find("channels_per_nic")) profile.channels_per_nic = common.channels_per_nic;
+  return profile;
+}
+
+std::string profile_json(const ProfileFile& profile) {
+  nlohmann::ordered_json root{{"schema", kProfileSchema}};
+  for (const auto& [name, value] : profile.collectives) root[name] = value;
+  if (profile.protocol_overhead) root["protocol_overhead"] = *profile.protocol_overhead;
+  if (profile.ll128) root["ll128"] = *profile.ll128;
+  if (profile.channels_per_nic) root["channels_per_nic"] = *profile.channels_per_nic;
+  root["gpus"] = profile.gpus;
+  root["stacks"] = profile.stacks;
+  return json_text(root);
+}
+
+ProfileFile::Values& values_of(ProfileFile::ByOwner& owners, const std::string& owner) {
+  for (auto& [name, values] : owners) {
+    if (same_name(name, owner)) return values;
+  }
+  return owners[owner];
+}
+
+}  // namespace astra

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "astra/report/page/page.h"
+#include "astra/tools/run/reports/report.h"
+
+namespace astra {
+
+/// Such as "TP 8, PP 4, DP 4, EP 1; 128 micro-batches, 1f1b".
+std::string plan_line(const Report& report);
+
+/// A name and a line for each thing that went into a run.
+using Description = std::vector<page::Item>;
+
+/// The placement and the faults, where there are any.
+Description disturbance_description(const Settings& settings);
+/// The cluster and its network, and then those.
+Description cluster_description(const Topology& topology, const Settings& settings);
+/// The job and its model, then those, and its compute.
+Description run_description(const Report& report);
+
+/// Adds "placement" and "faults", where there are any.
+void add_disturbances_json(nlohmann::ordered_json& object, const Settings& settings);
+
+// For the terminal.
+std::string description_lines(const Description& description, int name_width = 9);
+/// After a blank line, if there are any.
+std::string assumption_lines(const Notes& notes);
+
+}  // namespace astra

@@ -1,0 +1,99 @@
+#include "astra/report/sections/fabric.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "astra/report/text/text_output.h"
+
+namespace astra {
+
+std::string cluster_line(const Topology& topology) {
+  const ClusterShape& shape = topology.shape;
+  std::string text =
+      fmt::format("{} x {}, {} a node, {}", shape.gpus, terminal_text(topology.gpu.name),
+                  shape.gpus_per_node, topology.fabric);
+  if (const auto& clos = topology.clos) {
+    text +=
+        fmt::format(" ({} tier{}, radix {}", clos->tiers, clos->tiers == 1 ? "" : "s", clos->radix);
+    if (clos->oversubscription > 1 && clos->tiers > 1)
+      text += fmt::format(", {}:1", clos->oversubscription);
+    text += ')';
+  }
+  if (shape.gpus_per_domain > 1) {
+    text += fmt::format("; NVLink {:g} GB/s", in_gigabytes_per_second(shape.nvlink));
+  }
+  return text + fmt::format("; {} {:g} Gb/s", shape.direct_connect ? "links of a GPU" : "NIC",
+                            in_gigabits_per_second(shape.nic));
+}
+
+std::string transport_line(const Topology& topology, std::string_view backend) {
+  const Transport& transport = topology.transport;
+  return fmt::format(
+      "{} routing, {} queue pair{} a channel, {} B payload{}",
+      name_of(kRoutings, backend == "analytical" ? Routing::kSpray : transport.routing),
+      transport.queue_pairs, transport.queue_pairs == 1 ? "" : "s", transport.payload.count(),
+      backend == "packet" ? ", congestion control " + topology.roce.congestion.name : "");
+}
+
+nlohmann::ordered_json topology_json(const Topology& topology) {
+  const ClusterShape& shape = topology.shape;
+  nlohmann::ordered_json json{{"fabric", topology.fabric},
+                              {"gpu", topology.gpu.name},
+                              {"gpus", shape.gpus},
+                              {"gpus_per_node", shape.gpus_per_node},
+                              {"nvlink_domain", shape.gpus_per_domain},
+                              {"nvlink_gbps", in_gigabits_per_second(shape.nvlink)},
+                              {"nic_gbps", in_gigabits_per_second(shape.nic)},
+                              {"routing", name_of(kRoutings, topology.transport.routing)},
+                              {"queue_pairs", topology.transport.queue_pairs},
+                              {"payload_bytes", topology.transport.payload.count()},
+                              {"header_bytes", topology.transport.header.count()}};
+  if (topology.clos) {
+    json["tiers"] = topology.clos->tiers;
+    json["radix"] = topology.clos->radix;
+    json["oversubscription"] = topology.clos->oversubscription;
+  }
+  return json;
+}
+
+std::string fabric_table(const Topology& topology, const FabricFigures& figures) {
+  const auto terabits = [](Rate rate) {
+    return fmt::format("{:g} Tb/s", in_gigabits_per_second(rate) / 1e3);
+  };
+  std::string text = fmt::format(
+      "Cluster    {}\nTransport  {}\nDevices    {} GPUs, {} NVSwitches, {} switches, {} links\n"
+      "Bisection  {}\nDiameter   {} links\n",
+      cluster_line(topology), transport_line(topology), topology.shape.gpus, figures.nvswitches,
+      figures.switches, figures.links, terabits(figures.bisection), figures.diameter);
+  constexpr std::string_view kLine = "{:<6}{:>9}{:>16}{:>16}{:>10}\n";
+  if (!figures.tiers.empty())
+    text += "\n" + fmt::format(kLine, "Tier", "switches", "down", "up", "ratio");
+  for (const TierFigures& tier : figures.tiers) {
+    const bool is_top = tier.up.is_zero();
+    text += fmt::format(kLine, &tier - figures.tiers.data() + 1, tier.switches, terabits(tier.down),
+                        is_top ? "-" : terabits(tier.up),
+                        is_top ? "-" : fmt::format("{:.3g}:1", tier.down / tier.up));
+  }
+  return text;
+}
+
+std::string fabric_json(const Topology& topology, const FabricFigures& figures) {
+  nlohmann::ordered_json json{{"schema", 1}};
+  json.update(topology_json(topology));
+  json.update({{"tiers", figures.tiers.size()},
+               {"nvswitches", figures.nvswitches},
+               {"switches", figures.switches},
+               {"links", figures.links},
+               {"bisection_gbps", in_gigabits_per_second(figures.bisection)},
+               {"diameter", figures.diameter},
+               {"by_tier", nlohmann::ordered_json::array()}});
+  for (const TierFigures& tier : figures.tiers) {
+    json["by_tier"].push_back({{"switches", tier.switches},
+                               {"down_gbps", in_gigabits_per_second(tier.down)},
+                               {"up_gbps", in_gigabits_per_second(tier.up)}});
+  }
+  return json_text(json);
+}
+
+}  // namespace astra

@@ -1,0 +1,86 @@
+#include "astra/report/sections/flows.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "astra/report/sections/fabric.h"
+#include "astra/report/sections/packets.h"
+#include "astra/report/text/text_output.h"
+#include "system/input/quantity.h"
+
+namespace astra {
+namespace {
+
+using Statistics = std::array<Named<double>, 5>;
+
+template <class Measure>
+Statistics statistics(const std::vector<FlowResult>& results, const Measure& measure) {
+  std::vector<double> values(results.size());
+  std::ranges::transform(results, values.begin(), measure);
+  std::ranges::sort(values);
+  const auto percentile = [&](std::size_t percent) {
+    return values[divide_up<std::size_t>(values.size() * percent, 100) - 1];
+  };
+  const double sum = std::accumulate(values.begin(), values.end(), 0.0);
+  return {{{"min", values.front()},
+           {"mean", sum / static_cast<double>(values.size())},
+           {"p50", percentile(50)},
+           {"p99", percentile(99)},
+           {"max", values.back()}}};
+}
+
+double completion_us(const FlowResult& result) { return in_microseconds(result.completion_time()); }
+
+Time last_finish(const std::vector<FlowResult>& results) {
+  return std::ranges::max(results, {}, &FlowResult::finish).finish;
+}
+
+}  // namespace
+
+std::string flows_csv(const std::vector<FlowResult>& results) {
+  std::string text = "source,destination,size_bytes,start_us,finish_us,completion_us,slowdown\n";
+  for (const FlowResult& result : results) {
+    const Flow& flow = result.flow;
+    fmt::format_to(std::back_inserter(text), "{},{},{},{:.6f},{:.6f},{:.6f},{:.4f}\n", flow.source,
+                   flow.destination, flow.size.count(), in_microseconds(flow.start),
+                   in_microseconds(result.finish), completion_us(result), result.slowdown());
+  }
+  return text;
+}
+
+std::string flows_table(const NetworkLog& log, const Topology& topology, const Settings& settings) {
+  const std::vector<FlowResult>& results = log.flows;
+  std::string text = fmt::format(
+      "Cluster  {}\nNetwork  {} backend, {}\nFlows    {}, all done at {}\n\n{:<6}{:>12}{:>10}\n",
+      cluster_line(topology), settings.backend, transport_line(topology, settings.backend),
+      results.size(), readable(last_finish(results)), "", "completion", "slowdown");
+  const Statistics times = statistics(results, completion_us);
+  const Statistics slowdowns = statistics(results, &FlowResult::slowdown);
+  for (std::size_t i = 0; i < times.size(); ++i) {
+    text += fmt::format("{:<6}{:>12}{:>10.2f}\n", times[i].name,
+                        readable(microseconds(times[i].value)), slowdowns[i].value);
+  }
+  return text + packets_table(log);
+}
+
+std::string flows_json(const NetworkLog& log, const Topology& topology, const Settings& settings) {
+  const std::vector<FlowResult>& results = log.flows;
+  nlohmann::ordered_json json{{"schema", 1},
+                              {"backend", settings.backend},
+                              {"flows", results.size()},
+                              {"total_us", in_microseconds(last_finish(results))}};
+  for (const auto& [name, value] : statistics(results, completion_us)) {
+    json["completion_us"][std::string(name)] = value;
+  }
+  for (const auto& [name, value] : statistics(results, &FlowResult::slowdown)) {
+    json["slowdown"][std::string(name)] = value;
+  }
+  json["topology"] = topology_json(topology);
+  add_packets_json(json, log, topology);
+  return json_text(json);
+}
+
+}  // namespace astra

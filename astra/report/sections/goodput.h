@@ -1,0 +1,43 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "astra/report/page/page.h"
+#include "astra/run/goodput/goodput.h"
+
+namespace astra {
+
+/// Four figures, such as "91.37", or all of a larger number.
+std::string days_text(Seconds span);
+
+/// A line each on the run, its failures, its checkpoints and its recovery.
+std::vector<page::Item> scenario_description(const Goodput& goodput);
+
+/// Adds the keys that goodput.json has at its top, and other files under "goodput".
+void add_goodput_json(nlohmann::ordered_json& object, const Goodput& goodput);
+
+/// For a terminal: the scenario, the days to train, where they go, and the checkpoint interval.
+std::string goodput_summary(const Goodput& goodput);
+
+/// The same with charts.
+page::Section goodput_section(const Goodput& goodput);
+
+/// Training and then `kLostParts`, and a run's days in each.
+std::vector<page::Part> run_parts();
+page::Bar run_bar(std::string name, const RunTally& tally);
+
+/// All that the reports of `simai goodput` are made from.
+struct GoodputReport {
+  std::string job;
+  std::vector<page::Item> inputs;  ///< What gave the iteration time.
+  const Goodput& goodput;
+  const Notes& notes;
+};
+
+std::string goodput_table(const GoodputReport& report);
+std::string goodput_json(const GoodputReport& report);
+std::string goodput_page(const GoodputReport& report);
+
+}  // namespace astra

@@ -1,0 +1,63 @@
+#include "astra/report/sections/packets.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+namespace astra {
+namespace {
+
+double share_skipped(const PacketCounters& packets) {
+  const auto spared = static_cast<double>(packets.skipped + packets.remembered);
+  return spared / std::max(1.0, spared + static_cast<double>(packets.simulated));
+}
+
+}  // namespace
+
+void add_packets_json(nlohmann::ordered_json& summary, const NetworkLog& log,
+                      const Topology& topology) {
+  if (!log.packets) return;
+  const PacketCounters& packets = *log.packets;
+  summary["packet"] = {{"simulated", packets.simulated},
+                       {"skipped", packets.skipped},
+                       {"remembered", packets.remembered},
+                       {"share_skipped", share_skipped(packets)},
+                       {"resent", packets.resent},
+                       {"dropped", packets.dropped},
+                       {"marked", packets.marked},
+                       {"cnps", packets.cnps},
+                       {"pauses", packets.pauses},
+                       {"timeouts", packets.timeouts},
+                       {"offered_bytes", packets.offered.count()},
+                       {"delivered_bytes", packets.delivered.count()},
+                       {"peak_queue_bytes", packets.peak_queue.count()}};
+  if (summary["backend"] == "packet")
+    summary["packet"]["congestion_control"] = topology.roce.congestion.name;
+}
+
+std::string packets_table(const NetworkLog& log) {
+  if (!log.packets) return "";
+  const PacketCounters& packets = *log.packets;
+  return fmt::format(
+      "\nPackets  {} simulated; {:.1f}% spared ({} skipped, {} remembered)\n"
+      "         {} marked, {} pauses, {} dropped, {} resent; longest queue {:.0f} kB\n",
+      packets.simulated, 100 * share_skipped(packets), packets.skipped, packets.remembered,
+      packets.marked, packets.pauses, packets.dropped, packets.resent,
+      packets.peak_queue.real() / 1e3);
+}
+
+std::string ports_csv(const NetworkLog& log) {
+  std::string text = "port,from,to,time_us,rate_gbps,queue_bytes,paused_us,marked\n";
+  for (const PortSeries& port : log.series) {
+    for (const PortSample& sample : port.samples) {
+      fmt::format_to(std::back_inserter(text), "{},{},{},{:.3f},{:.3f},{},{:.3f},{}\n",
+                     &port - log.series.data(), port.from, port.to,
+                     in_microseconds(log.series_interval * sample.interval),
+                     8e-9 * sample.sent.real() / in_seconds(log.series_interval),
+                     sample.peak_queue.count(), in_microseconds(sample.paused), sample.marked);
+    }
+  }
+  return text;
+}
+
+}  // namespace astra

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "astra/run/goodput/interval_search.h"
+
+// How long a whole training run takes on a cluster whose parts fail.
+
+namespace astra {
+
+struct GoodputRequest {
+  Reliability reliability;
+  RunLength length;
+  std::optional<int> trials;  ///< By default 2,000, or fewer if each has very many failures.
+  Sampling sampling;
+};
+
+/// A run that failures keep from finishing.
+class EndlessRun : public RunError {
+ public:
+  using RunError::RunError;
+};
+
+/// The figures by which runs are compared.
+struct Outlook {
+  Seconds mean;
+  Seconds median;
+  Seconds p95;
+  double goodput = 1;  ///< The time without failures or checkpoints, over the mean.
+  Seconds interval;
+  Seconds checkpoint;  ///< From its start until it is safe.
+};
+
+struct Goodput {
+  std::string reliability;  ///< Its name.
+  std::uint64_t seed = 0;
+  Scenario scenario;
+  std::int64_t interval = 1;  ///< In iterations: the one given, or else the best.
+  std::int64_t best_interval = 1;
+  RunTally mean;
+  std::vector<Seconds> totals;  ///< Of each trial, shortest first.
+  std::vector<IntervalPoint> curve;
+
+  /// The shortest total that at least this share of the trials do not pass.
+  Seconds percentile(double share) const;
+  Outlook outlook() const;
+};
+
+/// Leaves the curve empty. Throws an EndlessRun that says why.
+Goodput simulate_goodput(const Scenario& scenario, const GoodputRequest& request, Notes& notes);
+
+void add_curve(Goodput& goodput, const GoodputRequest& request);
+
+/// For a command that has other results to give: a run that cannot finish is only a warning, which
+/// opens with `name` unless that is empty.
+std::optional<Goodput> goodput_or_warning(const TimedJob& job, const GoodputRequest& request,
+                                          const std::string& name, Notes& notes);
+
+}  // namespace astra

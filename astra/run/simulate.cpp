@@ -1,0 +1,163 @@
+#include "astra/run/simulate.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "astra/presets/presets.h"
+#include "astra/run/collective_time_cache.h"
+#include "network/analytical/analytical_backend.h"
+#include "network/faults/cut.h"
+#include "network/faults/damage.h"
+#include "network/flow/flow_backend.h"
+#include "network/ns3/ns3_backend.h"
+#include "network/packet/packet_backend.h"
+#include "system/runtime/runtime.h"
+
+namespace astra {
+namespace {
+
+using BackendMaker = std::unique_ptr<NetworkBackend> (*)(const BackendContext&);
+
+constexpr auto kBackends =
+    std::to_array<Named<BackendMaker>>({{"analytical", make_analytical_backend},
+                                        {"flow", make_flow_backend},
+                                        {"packet", make_packet_backend},
+                                        {"ns3", make_ns3_backend}});
+
+void check_placements(const std::vector<Job>& jobs, int gpus) {
+  std::vector<bool> taken;
+  for (const Job& job : jobs) {
+    const Placement& placement = job.placement;
+    const int ranks = job.program.ranks();
+    if (!placement.gpus.empty() && placement.gpus.size() != ranks) {
+      throw std::invalid_argument("a placement that lists GPUs has one for each rank");
+    }
+    GpuId low = placement.gpu_of(0);
+    GpuId high = placement.gpu_of(ranks - 1);
+    for (int rank = 0; rank < placement.gpus.size(); ++rank) {
+      low = std::min(low, placement.gpu_of(rank));
+      high = std::max(high, placement.gpu_of(rank));
+    }
+    if (low < 0 || high >= gpus) {
+      throw InputError(fmt::format(
+          "a job needs GPUs {} to {}, and the topology has {}; use a larger one", low, high, gpus));
+    }
+    if (jobs.size() == 1 && placement.gpus.empty()) return;
+    taken.resize(gpus);
+    for (int rank = 0; rank < ranks; ++rank) {
+      if (taken[placement.gpu_of(rank)]) {
+        throw InputError("two jobs are placed on the same GPUs; move one");
+      }
+      taken[placement.gpu_of(rank)] = true;
+    }
+  }
+}
+
+std::vector<Result> simulate_with_faults(std::vector<Job> jobs, const Topology& topology,
+                                         Settings settings, Notes& notes) {
+  const Faults faults = pinned(*settings.faults, tenants_of(jobs), topology.shape, settings.seed);
+  check_backend_models(faults, settings.backend);
+  slow_down(jobs, faults, notes);
+  const Topology faulty = damaged(topology, faults, settings.seed);
+  settings.faults = nullptr;
+  settings.prices = nullptr;
+  if (settings.jitter == 0) settings.jitter = faults.jitter;
+  try {
+    return simulate(jobs, faulty, settings, notes);
+  } catch (const NoPath& error) {
+    report_cut(error, tenants_of(jobs), faulty);
+    throw;
+  }
+}
+
+bool uses_cache(const Settings& settings) {
+  return settings.prices != nullptr && same_name(settings.backend, "analytical") &&
+         !settings.exact && settings.forced_algorithms.empty() && !settings.forced_protocol &&
+         settings.forced_rings.empty() && settings.added_algorithms.empty();
+}
+
+}  // namespace
+
+Settings unwatched(Settings settings) {
+  settings.watch.reset();
+  settings.exact = settings.exact || settings.recording.any();
+  settings.recording = {};
+  return settings;
+}
+
+Library library_of(const Topology& topology, const Settings& settings) {
+  Library library =
+      settings.library != nullptr ? *settings.library : library_for(topology.gpu, settings.profile);
+  library.forced_algorithms = settings.forced_algorithms;
+  library.forced_protocol = settings.forced_protocol;
+  library.forced_rings = settings.forced_rings;
+  library.added_algorithms = settings.added_algorithms;
+  return library;
+}
+
+std::string_view backend_named(std::string_view name) {
+  return name_of(kBackends, choose(kBackends, name, "backend"));
+}
+
+Network::Network(const Topology& topology, const Settings& settings, Notes& notes)
+    : planner_(topology.shape, library_of(topology, settings), notes),
+      backend_(choose(kBackends, settings.backend,
+                      "backend")({topology, planner_, queue_, notes, settings.seed, settings.exact,
+                                  settings.threads, settings.recording})) {
+  const CongestionSettings& control = topology.roce.congestion;
+  const std::string_view backend = backend_named(settings.backend);
+  if (control.added.contains(control.name) && (backend == "analytical" || backend == "flow")) {
+    notes.warn(fmt::format("the {} backend ignores congestion control {}; use the packet backend",
+                           backend, control.name));
+  }
+}
+
+std::vector<Result> simulate(const std::vector<Job>& jobs, const Topology& topology,
+                             const Settings& settings, Notes& notes) {
+  check_placements(jobs, topology.shape.gpus);
+  if (settings.faults) return simulate_with_faults(jobs, topology, settings, notes);
+  const RunOptions options{.exact = settings.exact || settings.recording.any(),
+                           .jitter = settings.jitter,
+                           .seed = settings.seed,
+                           .progress = settings.progress,
+                           .watch = settings.watch};
+  if (!uses_cache(settings)) {
+    Network network(topology, settings, notes);
+    return run_jobs(jobs, topology.shape, network.backend(), network.queue(), options);
+  }
+  if (!settings.prices->serves(topology, settings.library)) {
+    throw std::invalid_argument(
+        "a price cache serves only the topology and library it was made with");
+  }
+  warn_of_loss(topology, notes);
+  EventQueue queue;
+  return run_jobs(jobs, topology.shape, *analytical_backend_on(settings.prices->list(), queue),
+                  queue, options);
+}
+
+Result simulate(const Program& program, const Topology& topology, const Settings& settings,
+                Notes& notes) {
+  Job job{program};
+  if (!settings.placement.is_default()) {
+    job.placement = Allocator(topology.shape, settings.seed).place(program, settings.placement);
+  }
+  return std::move(simulate({job}, topology, settings, notes)[0]);
+}
+
+Time time_collective(Collective collective, Bytes size, const Communicator& communicator, int gpus,
+                     const Topology& topology, const Settings& settings, Notes& notes) {
+  Program program{.layers = {"collective"}};
+  if (collective == Collective::kSendReceive) {
+    program.ranks_per_stage = communicator.stride;
+    program.stages = {program.add({Send{1, 0, size}}), program.add({Receive{0, 0}})};
+  } else {
+    program.ranks_per_stage = gpus;
+    program.communicators = {communicator};
+    program.stages = {program.add({Communicate{collective, size, 0}})};
+  }
+  return simulate(program, topology, settings, notes).total;
+}
+
+}  // namespace astra

@@ -1,0 +1,83 @@
+#include "astra/run/traffic.h"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "system/core/hash.h"
+#include "system/core/stopwatch.h"
+
+namespace astra {
+namespace {
+
+/// Hands each flow to the backend when its time comes.
+class Launcher final : public EventHandler {
+ public:
+  Launcher(NetworkBackend& backend, EventHandler& done) : backend_(backend), done_(done) {}
+  void on_event(std::uint64_t flow) override {
+    backend_.start(static_cast<int>(flow), 0, done_, flow);
+  }
+
+ private:
+  NetworkBackend& backend_;
+  EventHandler& done_;
+};
+
+}  // namespace
+
+std::vector<Flow> incast(const ClusterShape& cluster, int senders, Bytes size) {
+  const int first = cluster.gpus_per_domain < cluster.gpus ? cluster.gpus_per_domain : 1;
+  if (first + senders > cluster.gpus) {
+    throw InputError(
+        fmt::format("the topology has room for an incast of {} senders at most; use fewer",
+                    cluster.gpus - first));
+  }
+  std::vector<Flow> flows;
+  flows.reserve(senders);
+  for (int i = 0; i < senders; ++i) flows.push_back({first + i, 0, size});
+  return flows;
+}
+
+std::vector<Flow> permutation(int gpus, Bytes size, std::uint64_t seed) {
+  if (gpus < 2) throw InputError("a permutation needs two GPUs; use a larger topology");
+  // Sattolo's shuffle gives a single cycle, so no GPU is paired with itself.
+  std::vector<GpuId> targets(gpus);
+  std::iota(targets.begin(), targets.end(), 0);
+  for (int i = gpus - 1; i > 0; --i) std::swap(targets[i], targets[hash_of(seed, i) % i]);
+  std::vector<Flow> flows;
+  flows.reserve(gpus);
+  for (GpuId gpu = 0; gpu < gpus; ++gpu) flows.push_back({gpu, targets[gpu], size});
+  return flows;
+}
+
+NetworkLog run_flows(const std::vector<Flow>& flows, const Topology& topology,
+                     const Settings& settings, Notes& notes) {
+  std::vector<Operation> operations;
+  operations.reserve(flows.size());
+  for (const Flow& flow : flows) {
+    operations.push_back({Collective::kSendReceive,
+                          flow.size,
+                          {flow.source, 1, flow.destination - flow.source, 2},
+                          static_cast<int>(operations.size())});
+  }
+  Network network(topology, settings, notes);
+  network.backend().prepare(operations, false);
+  Stopwatch stopwatch(network.queue());
+  Launcher launcher(network.backend(), stopwatch);
+  for (std::size_t i = 0; i < flows.size(); ++i)
+    network.queue().schedule(flows[i].start, launcher, i);
+  network.queue().run();
+
+  Settings idle_settings = settings;
+  idle_settings.backend = "analytical";
+  Notes said_already;
+  Network idle(topology, idle_settings, said_already);
+  NetworkLog log = network.backend().take_log();
+  log.flows.clear();
+  for (std::size_t i = 0; i < flows.size(); ++i) {
+    log.flows.push_back({flows[i], stopwatch.time(i), idle.backend().time_alone(operations[i])});
+  }
+  return log;
+}
+
+}  // namespace astra

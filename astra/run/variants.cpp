@@ -1,0 +1,142 @@
+#include "astra/run/variants.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <exception>
+#include <mutex>
+#include <numeric>
+
+#include "network/faults/faults.h"
+#include "system/core/threads.h"
+
+namespace astra {
+namespace {
+
+bool depends_on_seed(const Variant& variant) {
+  const Settings& settings = variant.settings;
+  const auto is_drawn = [](const auto& placed) {
+    return placed.placement.arrangement == Arrangement::kRandom;
+  };
+  if (settings.jitter > 0 || is_drawn(settings) || std::ranges::any_of(variant.sharers, is_drawn)) {
+    return true;
+  }
+  if (settings.faults && settings.faults->depends_on_seed()) return true;
+  if (settings.backend == "analytical") return false;
+  return settings.backend != "flow" || variant.topology.transport.routing == Routing::kEcmp;
+}
+
+struct Task {
+  std::size_t variant;
+  int seed;
+  std::vector<VariantResult> jobs;  ///< Each with this one seed.
+  Notes notes;
+  std::exception_ptr failure;
+};
+
+void run_task(const Variant& variant, Task& task) {
+  Settings settings = variant.settings;
+  settings.seed += task.seed;
+  settings.threads = 1;
+  settings.progress = nullptr;
+  try {
+    const auto add = [&](const Result& result) {
+      task.jobs.push_back({result.ranks, {mean_iteration(result)}});
+    };
+    if (variant.sharers.empty()) {
+      add(run_user_job(variant.job, variant.topology, settings, task.notes).outcome().result);
+    } else {
+      const SharedCluster cluster(variant.sharers, variant.topology, settings, task.notes);
+      std::ranges::for_each(cluster.run_together(task.notes), add);
+    }
+  } catch (...) {
+    task.failure = std::current_exception();
+  }
+}
+
+[[noreturn]] void rethrow_for(const Variant& variant, const std::exception_ptr& failure) {
+  const auto placed = [&](const std::exception& error) {
+    return fmt::format("{} (on {})", error.what(), variant.name);
+  };
+  try {
+    std::rethrow_exception(failure);
+  } catch (const InputError& error) {
+    throw InputError(placed(error));
+  } catch (const RunError& error) {
+    throw RunError(placed(error));
+  }
+}
+
+template <class Figure>
+Spread spread_over(const std::vector<Ledger>& ledgers, const Figure& figure) {
+  std::vector<Time> times(ledgers.size());
+  std::transform(ledgers.begin(), ledgers.end(), times.begin(), figure);
+  return spread_of(times);
+}
+
+}  // namespace
+
+Spread spread_of(const std::vector<Time>& times) {
+  const auto count = static_cast<std::int64_t>(times.size());
+  const Time mean = std::accumulate(times.begin(), times.end(), Time()) / count;
+  double squares = 0;
+  for (const Time time : times) squares += std::pow((time - mean).real(), 2);
+  const auto [least, most] = std::minmax_element(times.begin(), times.end());
+  return {mean, *least, *most,
+          Time::nearest(count > 1 ? std::sqrt(squares / static_cast<double>(count - 1)) : 0)};
+}
+
+Spread VariantResult::total() const { return spread_over(seeds, std::mem_fn(&Ledger::total)); }
+
+Spread VariantResult::part(Cause cause) const {
+  return spread_over(seeds, [cause](const Ledger& ledger) { return ledger[cause]; });
+}
+
+std::vector<VariantResult> compare(const std::vector<Variant>& variants, int seeds, int threads,
+                                   Notes& notes, const std::function<void(double)>& progress) {
+  std::vector<Task> tasks;
+  for (std::size_t variant = 0; variant < variants.size(); ++variant) {
+    const int runs = depends_on_seed(variants[variant]) ? seeds : 1;
+    for (int seed = 0; seed < runs; ++seed) tasks.push_back({variant, seed});
+  }
+  std::mutex mutex;
+  double done = 0;
+  in_parallel(tasks.size(), threads, [&](std::size_t index) {
+    run_task(variants[tasks[index].variant], tasks[index]);
+    const std::lock_guard lock(mutex);
+    if (progress) progress(++done / static_cast<double>(tasks.size()));
+  });
+
+  std::vector<VariantResult> results;
+  for (const Task& task : tasks) {
+    if (task.failure) rethrow_for(variants[task.variant], task.failure);
+    for (const std::string& text : task.notes.warnings()) notes.warn(text);
+    for (const std::string& text : task.notes.assumptions()) notes.assume(text);
+    if (task.seed == 0) results.resize(results.size() + task.jobs.size());
+    auto result = results.end() - std::ssize(task.jobs);
+    for (const VariantResult& job : task.jobs) {
+      result->gpus = job.gpus;
+      (result++)->seeds.push_back(job.seeds[0]);
+    }
+    if (task.jobs[0].gpus != results[0].gpus) {
+      notes.warn("the job fills each topology, and they differ in size; -g gives it one size");
+    }
+  }
+  return results;
+}
+
+std::vector<Variant> job_by_job(const std::vector<Variant>& variants) {
+  std::vector<Variant> columns;
+  for (const Variant& variant : variants) {
+    if (variant.sharers.empty()) columns.push_back(variant);
+    for (const ClusterJob& sharer : variant.sharers) {
+      columns.push_back({fmt::format("{} on {}", sharer.job.name, variant.name), sharer.job,
+                         variant.topology, variant.settings});
+      columns.back().settings.placement = sharer.placement;
+    }
+  }
+  return columns;
+}
+
+}  // namespace astra

@@ -1,0 +1,105 @@
+#include "astra/tools/bench/nccl_table.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "astra/report/sections/fabric.h"
+#include "astra/report/text/text_output.h"
+
+namespace astra {
+namespace {
+
+constexpr int kBenchSchema = 1;
+constexpr int kMostDevicesListed = 4096;
+
+std::string test_name(Collective collective) {
+  if (collective == Collective::kAllToAll) return "alltoall_perf";
+  if (collective == Collective::kSendReceive) return "sendrecv_perf";
+  return fmt::format("{}_perf", name_of(kCollectives, collective));
+}
+
+std::string device_lines(int ranks, const Topology& topology) {
+  const std::string gpu = terminal_text(topology.gpu.name);
+  std::string text = "# Using devices\n";
+  for (int rank = 0; rank < ranks; ++rank) {
+    if (rank == kMostDevicesListed && rank < ranks - 1) {
+      text += "#  ...\n";
+      rank = ranks - 1;
+    }
+    const int device = rank % topology.shape.gpus_per_node;
+    text +=
+        fmt::format("#  Rank {:2} Group  0 Pid      0 on {:>10} device {:2} [0x{:02x}] {}\n", rank,
+                    fmt::format("node{}", topology.shape.node_of(rank)), device, device, gpu);
+  }
+  return text;
+}
+
+std::string row_line(const Bench& bench, const BenchRow& row) {
+  const Collective collective = bench.collective;
+  const bool rooted = is_rooted(collective);
+  const bool reduces = collective == Collective::kAllReduce || collective == Collective::kReduce ||
+                       collective == Collective::kReduceScatter;
+  const double us = in_microseconds(row.time);
+  const int decimals = us < 100 ? 2 : us < 10'000 ? 1 : 0;
+  const std::string timing =
+      fmt::format("  {:7.{}f}  {:6.2f}  {:6.2f}  {:>5}", us, decimals, row.algbw, row.busbw, "N/A");
+  return fmt::format("{:12}  {:12}  {:>8}  {:>6}  {:6}{}{}\n", row.size.count(), row.count,
+                     bench.type.name, reduces ? "sum" : "none", rooted ? 0 : -1, timing, timing);
+}
+
+double mean_busbw(const std::vector<BenchRow>& rows) {
+  double mean = 0;
+  for (const BenchRow& row : rows) mean += row.busbw / static_cast<double>(rows.size());
+  return mean;
+}
+
+}  // namespace
+
+std::string nccl_table(const Bench& bench, const std::vector<BenchRow>& rows,
+                       const Topology& topology, const Settings& settings, const Notes& notes) {
+  std::string text =
+      fmt::format("# Simulated by simai: {} backend, profile {}\n# {}\n", settings.backend,
+                  terminal_text(settings.profile), cluster_line(topology));
+  text += note_lines(notes, "# Note: ", "");
+  text += fmt::format(
+      "# Collective test starting: {}\n"
+      "# nThread 1 nGpus 1 minBytes {} maxBytes {} step: {}({}) warmup iters: 0 iters: 1 "
+      "validation: 0\n#\n{}#\n",
+      test_name(bench.collective), bench.least.count(), bench.most.count(),
+      bench.factor > 1 ? bench.factor : bench.step.count(), bench.factor > 1 ? "factor" : "bytes",
+      device_lines(bench.ranks, topology));
+  text += fmt::format("# {:>73}{:>31}\n", "out-of-place", "in-place");
+  text += fmt::format("# {0:>10}  {1:>12}  {2:>8}  {3:>6}  {4:>6}{5}{5}\n", "size", "count", "type",
+                      "redop", "root", "     time   algbw   busbw #wrong");
+  text += fmt::format("# {0:>10}  {1:>12}{2:26}{3}{3}\n", "(B)", "(elements)", "",
+                      "     (us)  (GB/s)  (GB/s)       ");
+  for (const BenchRow& row : rows) text += row_line(bench, row);
+  return text + fmt::format("# Out of bounds values : 0 OK\n# Avg bus bandwidth    : {:g}\n#\n",
+                            mean_busbw(rows));
+}
+
+std::string bench_json(const Bench& bench, const std::vector<BenchRow>& rows,
+                       const Topology& topology, const Settings& settings, const Notes& notes) {
+  nlohmann::ordered_json lines = nlohmann::ordered_json::array();
+  for (const BenchRow& row : rows) {
+    lines.push_back({{"size_bytes", row.size.count()},
+                     {"count", row.count},
+                     {"time_us", in_microseconds(row.time)},
+                     {"algbw_gb_per_s", row.algbw},
+                     {"busbw_gb_per_s", row.busbw}});
+  }
+  return json_text({{"schema", kBenchSchema},
+                    {"backend", settings.backend},
+                    {"profile", settings.profile},
+                    {"collective", name_of(kCollectives, bench.collective)},
+                    {"gpus", bench.ranks},
+                    {"type", bench.type.name},
+                    {"mean_busbw_gb_per_s", mean_busbw(rows)},
+                    {"rows", lines},
+                    {"topology", topology_json(topology)},
+                    {"assumptions", notes.assumptions()},
+                    {"warnings", notes.warnings()}});
+}
+
+}  // namespace astra

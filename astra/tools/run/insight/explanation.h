@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "system/result/ledger.h"
+
+namespace astra {
+
+/// A part of the critical path.
+struct PathShare {
+  std::string name;
+  Time time;
+};
+
+/// The job, really simulated again with one thing changed.
+struct WhatIf {
+  std::string change;  ///< Such as "twice the NIC rate".
+  Time total;
+  Time saved;  ///< Below 0 if it is slower.
+};
+
+/// Why an iteration takes as long as it does. Each list has its largest first, but for links
+/// that stand out from their tier, which come before the rest.
+struct Explanation {
+  Ledger by_cause;  ///< Sums to the iteration, as does `by_layer`.
+  std::vector<PathShare> by_layer;
+  /// Sums to the communication on the path, as does `by_link`.
+  std::vector<PathShare> by_collective;
+  std::vector<PathShare> by_link;  ///< The link that limited each transfer.
+  std::vector<WhatIf> what_ifs;
+};
+
+}  // namespace astra

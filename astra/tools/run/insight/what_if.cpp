@@ -1,0 +1,143 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "astra/run/variants.h"
+#include "astra/tools/run/insight/explain.h"
+#include "network/faults/faults.h"
+#include "workload/training/plan_check.h"
+
+namespace astra {
+namespace {
+
+enum class Medium : std::uint8_t { kNvlink, kFabric };
+
+/// The switches' links keep pace with the NICs.
+void double_rate(Topology& topology, Medium medium) {
+  const bool nvlink = medium == Medium::kNvlink;
+  const auto twice = [](Rate& rate) { rate += rate; };
+  twice(nvlink ? topology.shape.nvlink : topology.shape.nic);
+  if (topology.clos) {
+    twice(nvlink ? topology.clos->servers.nvlink.rate : topology.clos->servers.nic.rate);
+    if (!nvlink) twice(topology.clos->uplink_rate);
+    return;
+  }
+  Graph graph = *topology.given_graph;
+  for (Link& link : graph.links) {
+    if (graph.is_nvlink(link) == nvlink) twice(link.wire.rate);
+  }
+  topology.given_graph = std::make_shared<const Graph>(std::move(graph));
+}
+
+class Changes {
+ public:
+  explicit Changes(Variant base) : base_(std::move(base)) {}
+
+  Variant& add(std::string name) {
+    Variant& variant = variants_.emplace_back(base_);
+    variant.name = std::move(name);
+    return variant;
+  }
+
+  void add_faster_compute() {
+    auto& form = add("compute twice as fast").job.form;
+    if (auto* model = std::get_if<ModelJob>(&form)) {
+      model->plan.compute_scale /= 2;
+    } else if (auto* trace = std::get_if<TraceJob>(&form)) {
+      trace->compute_scale /= 2;
+    } else {
+      std::get<TextJob>(form).options.compute_scale /= 2;
+    }
+  }
+
+  /// No faults; and if they are few, each one mended alone.
+  void add_repairs(const Faults& faults) {
+    constexpr std::size_t kMostRepairs = 8;
+    add("no faults").settings.faults = nullptr;
+    const std::size_t count = fault_lines(faults).size();
+    if (count < 2 || count > kMostRepairs) return;
+    const auto mend = [&](const std::string& line) -> Faults& {
+      const auto rest = std::make_shared<Faults>(faults);
+      add("mend: " + line).settings.faults = rest;
+      return *rest;
+    };
+    // A slow GPU keeps its entry, on whose place the later ones' draws depend.
+    for (std::size_t i = 0; i < faults.slow_gpus.size(); ++i) {
+      mend(fault_line(faults.slow_gpus[i])).slow_gpus[i].factor = 1;
+    }
+    for (std::ptrdiff_t i = 0; i < std::ssize(faults.fabric); ++i) {
+      std::vector<FabricFault>& fabric = mend(fault_line(faults.fabric[i])).fabric;
+      fabric.erase(fabric.begin() + i);
+    }
+  }
+
+  void add_schedule(Schedule schedule, int chunks, const Outcome& now) {
+    const std::string name(name_of(kSchedules, schedule));
+    if (name == now.schedule && chunks == now.chunks) return;
+    Variant& variant = add(chunks == 1 ? fmt::format("the {} schedule", name)
+                                       : fmt::format("{} interleaved chunks", chunks));
+    auto* model = std::get_if<ModelJob>(&variant.job.form);
+    if (model == nullptr) {
+      TextJobOptions& options = std::get<TextJob>(variant.job.form).options;
+      options.schedule = name;
+      options.chunks = chunks;
+      return;
+    }
+    model->plan.schedule = schedule;
+    model->plan.chunks = chunks;
+    if (!is_legal(model->model, model->plan)) {
+      variants_.pop_back();
+    } else if (!predict_memory(*model, base_.topology.shape).fits()) {
+      variant.name += " (does not fit in memory)";
+    }
+  }
+
+  const std::vector<Variant>& variants() const { return variants_; }
+
+ private:
+  Variant base_;
+  std::vector<Variant> variants_;
+};
+
+}  // namespace
+
+std::vector<WhatIf> try_what_ifs(const UserJob& job, const Outcome& outcome,
+                                 const Topology& topology, const Settings& settings) {
+  Changes changes({"", job, topology, unwatched(settings)});
+  if (settings.faults) changes.add_repairs(*settings.faults);
+  if (!settings.placement.is_default()) {
+    changes.add("packed, in Megatron's rank order").settings.placement = {};
+  }
+
+  const ClusterShape& shape = topology.shape;
+  if (outcome.result.ranks > shape.gpus_per_domain) {
+    double_rate(changes.add("twice the NIC rate").topology, Medium::kFabric);
+    if (topology.transport.routing == Routing::kEcmp && settings.backend != "analytical") {
+      changes.add("no hash collisions (sprayed routing)").topology.transport.routing =
+          Routing::kSpray;
+    }
+  }
+  if (shape.gpus_per_domain > 1) double_rate(changes.add("twice NVLink").topology, Medium::kNvlink);
+  changes.add_faster_compute();
+  if (outcome.degrees.pp > 1 && outcome.schedule != kTraced) {
+    changes.add_schedule(zero_bubble, 1, outcome);
+    changes.add_schedule(one_f_one_b, 1, outcome);
+    if (job.model() != nullptr) {
+      changes.add_schedule(interleaved, 2 * outcome.chunks, outcome);
+      changes.add_schedule(dual_pipe, 1, outcome);
+    }
+  }
+
+  Notes of_changed_jobs;
+  const std::vector<VariantResult> results =
+      compare(changes.variants(), 1, 0, of_changed_jobs, settings.progress);
+  std::vector<WhatIf> what_ifs;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const Time total = results[i].total().mean;
+    what_ifs.push_back({changes.variants()[i].name, total, outcome.result.total - total});
+  }
+  std::ranges::stable_sort(what_ifs, std::greater(), &WhatIf::saved);
+  return what_ifs;
+}
+
+}  // namespace astra

@@ -1,0 +1,150 @@
+#include "astra/tools/run/jobs/sharing.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "astra/run/links.h"
+#include "network/faults/faults.h"
+
+namespace astra {
+namespace {
+
+constexpr std::size_t kMostSharedLinks = 200;
+
+std::vector<int> hosts_of(const Job& job, const ClusterShape& cluster) {
+  std::set<int> hosts;
+  for (int rank = 0; rank < job.program.ranks(); ++rank) {
+    hosts.insert(job.placement.gpu_of(rank) / cluster.gpus_per_node);
+  }
+  return {hosts.begin(), hosts.end()};
+}
+
+double contested_seconds(const SharedLink& link) {
+  double seconds = 0;
+  for (std::size_t i = 1; i < link.claims.size(); ++i) seconds += link.claims[i].busy_seconds;
+  return seconds;
+}
+
+void find_shared_links(const SharedCluster& cluster, const Topology& topology, Sharing& sharing) {
+  const std::vector<Job>& jobs = cluster.jobs();
+  const auto end_of = [&](std::size_t job) {
+    return jobs[job].start + sharing.jobs[job].together.total;
+  };
+  const auto overlap = [&](std::size_t a, std::size_t b) {
+    return a != b && jobs[a].start < end_of(b) && jobs[b].start < end_of(a);
+  };
+  std::map<LinkId, SharedLink> used;
+  for (std::size_t job = 0; job < jobs.size(); ++job) {
+    const LinkUsage usage = link_usage_of(sharing.jobs[job].together, topology, cluster.settings());
+    for (const UsedLink& link : usage.links()) {
+      SharedLink& shared = used[link.id];
+      if (shared.claims.size() == 1) {
+        shared = {usage.name_of(link), usage.tiers()[link.tier].name, link.rate, shared.claims};
+      }
+      shared.claims.push_back({job, link.bytes.total(), link.busy_seconds, link.mean_load});
+    }
+  }
+  std::vector<SharedLink>& links = sharing.shared_links;
+  for (auto& [id, link] : used) {
+    const std::vector<LinkClaim> all = link.claims;
+    std::erase_if(link.claims, [&](const LinkClaim& claim) {
+      return std::ranges::none_of(
+          all, [&](const LinkClaim& other) { return overlap(claim.job, other.job); });
+    });
+    if (link.claims.empty()) continue;
+    std::ranges::stable_sort(link.claims, std::greater(), &LinkClaim::busy_seconds);
+    links.push_back(std::move(link));
+  }
+  std::ranges::stable_sort(links, std::greater(), contested_seconds);
+  sharing.shared_link_count = links.size();
+  links.resize(std::min(links.size(), kMostSharedLinks));
+}
+
+SharedWhatIf what_if_of(std::string change, const std::vector<Result>& results) {
+  SharedWhatIf what_if{std::move(change)};
+  for (const Result& result : results) what_if.totals.emplace_back(result.total);
+  return what_if;
+}
+
+double gpu_seconds_saved(const SharedWhatIf& what_if, const Sharing& sharing) {
+  double saved = 0;
+  for (std::size_t job = 0; job < sharing.jobs.size(); ++job) {
+    const Result& now = sharing.jobs[job].together;
+    saved += now.ranks * in_seconds(now.total - what_if.totals[job].value_or(now.total));
+  }
+  return saved;
+}
+
+}  // namespace
+
+Sharing study_sharing(const std::vector<ClusterJob>& jobs, const Topology& topology,
+                      const Settings& settings, Notes& notes) {
+  Settings watched = settings;
+  watched.watch.emplace();
+  const SharedCluster cluster(jobs, topology, watched, notes);
+  Sharing sharing;
+  Time end;
+  for (Result& together : cluster.run_together(notes)) {
+    const std::size_t job = sharing.jobs.size();
+    end = std::max(end, jobs[job].start + together.total);
+    Result alone = jobs.size() == 1 ? together : cluster.run_alone(job);
+    sharing.jobs.push_back(
+        {hosts_of(cluster.jobs()[job], topology.shape), std::move(together), std::move(alone)});
+  }
+  if (settings.faults) warn_of_late_faults(*settings.faults, end, notes);
+  if (jobs.size() > 1) find_shared_links(cluster, topology, sharing);
+  return sharing;
+}
+
+std::vector<SharedWhatIf> try_sharing_what_ifs(const std::vector<ClusterJob>& jobs,
+                                               const Sharing& sharing, const Topology& topology,
+                                               const Settings& settings) {
+  Notes told_already;
+  const SharedCluster now(jobs, topology, unwatched(settings), told_already);
+  std::vector<SharedWhatIf> what_ifs;
+  const auto rerun = [&](std::string change, const std::vector<ClusterJob>& placed,
+                         const Topology& fabric, const Settings& with) {
+    what_ifs.push_back(
+        what_if_of(std::move(change),
+                   SharedCluster(placed, fabric, with, told_already).run_together(told_already)));
+  };
+
+  for (const auto& [change, arrangement] : {std::pair{"every job packed", Arrangement::kPacked},
+                                            {"every job by rail", Arrangement::kRail}}) {
+    std::vector<ClusterJob> moved = jobs;
+    bool moves = false;
+    for (ClusterJob& job : moved) {
+      moves |= std::exchange(job.placement.arrangement, arrangement) != arrangement;
+    }
+    try {
+      if (moves) rerun(change, moved, topology, now.settings());
+    } catch (const InputError&) {  // NOLINT(*-empty-catch): the jobs do not fit that way,
+    } catch (const RunError&) {    // NOLINT(*-empty-catch): or one lands on a part that is down.
+    }
+  }
+  if (topology.transport.routing == Routing::kEcmp) {
+    Topology sprayed = topology;
+    sprayed.transport.routing = Routing::kSpray;
+    rerun("no hash collisions (sprayed routing)", jobs, sprayed, now.settings());
+  }
+  if (settings.faults) {
+    Settings healthy = now.settings();
+    healthy.faults = nullptr;
+    rerun("no faults", jobs, topology, healthy);
+  }
+  for (std::size_t job = 0; jobs.size() > 1 && job < jobs.size(); ++job) {
+    SharedWhatIf& what_if =
+        what_ifs.emplace_back(what_if_of("without " + jobs[job].job.name, now.run_without(job)));
+    what_if.totals.emplace(what_if.totals.begin() + static_cast<std::ptrdiff_t>(job));
+  }
+  std::ranges::stable_sort(what_ifs, std::greater(), [&](const SharedWhatIf& what_if) {
+    return gpu_seconds_saved(what_if, sharing);
+  });
+  return what_ifs;
+}
+
+}  // namespace astra

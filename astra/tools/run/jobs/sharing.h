@@ -1,0 +1,60 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "astra/run/shared_cluster.h"
+
+// What jobs cost each other on one fabric.
+
+namespace astra {
+
+struct JobShare {
+  std::vector<int> hosts;
+  Result together;
+  Result alone;  ///< On the same GPUs, from the same time, and with the same faults.
+
+  /// On the stage of the summary together, so that the two compare.
+  Ledger mean_alone() const { return mean_iteration(alone, together.summary_stage); }
+  double slowdown() const { return alone.total.is_zero() ? 1 : together.total / alone.total; }
+};
+
+struct LinkClaim {
+  std::size_t job;
+  double bytes;
+  double busy_seconds;
+  double load;  ///< The busy time over the job's own run.
+};
+
+/// One direction of a link that carries traffic of jobs which run at the same time.
+struct SharedLink {
+  std::string name;
+  std::string tier;
+  Rate rate;
+  std::vector<LinkClaim> claims;  ///< The largest first.
+};
+
+/// The jobs, really simulated again with one thing changed.
+struct SharedWhatIf {
+  std::string change;
+  std::vector<std::optional<Time>> totals;  ///< By job; empty for one that was left out.
+};
+
+struct Sharing {
+  std::vector<JobShare> jobs;
+  std::size_t shared_link_count = 0;
+  /// The most contested: those on which all jobs but the largest need the most time.
+  std::vector<SharedLink> shared_links;
+  std::vector<SharedWhatIf> what_ifs;  ///< The one that saves most GPU time comes first.
+};
+
+/// Runs the jobs together, and then each alone. The what-ifs are left empty.
+Sharing study_sharing(const std::vector<ClusterJob>& jobs, const Topology& topology,
+                      const Settings& settings, Notes& notes);
+
+/// Tries other placements, sprayed routing, no faults, and the absence of each job.
+std::vector<SharedWhatIf> try_sharing_what_ifs(const std::vector<ClusterJob>& jobs,
+                                               const Sharing& sharing, const Topology& topology,
+                                               const Settings& settings);
+
+}  // namespace astra

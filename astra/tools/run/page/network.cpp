@@ -1,0 +1,183 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "astra/report/page/chart.h"
+#include "astra/report/sections/parts.h"
+#include "astra/tools/run/page/sections.h"
+#include "network/usage/link_usage.h"
+
+namespace astra::page {
+namespace {
+
+constexpr std::size_t kMostCells = 256;
+constexpr std::size_t kMostLinks = 100;
+constexpr std::int64_t kMostIntervals = 400;
+
+/// Such as "DP 80%, PP 20%".
+std::string whose_traffic(const BytesByCause& bytes) {
+  auto causes = kCommunicationCauses;
+  std::stable_sort(causes.begin(), causes.end(),
+                   [&](const auto& a, const auto& b) { return bytes[a.value] > bytes[b.value]; });
+  std::vector<std::string> shares;
+  for (const auto& cause : causes) {
+    if (bytes[cause.value] <= 0) break;
+    const std::string_view part = name_of(kParts, cause.value);
+    const double percent = 100 * bytes[cause.value] / bytes.total();
+    shares.push_back(fmt::format("{} {}%", part.substr(part.find(' ') + 1),
+                                 percent < 1 ? "<1" : std::to_string(std::lround(percent))));
+  }
+  return fmt::to_string(fmt::join(shares, ", "));
+}
+
+/// A cell stands for the busiest of its links, so that one hot link among thousands shows.
+HeatRow heat_row(const LinkUsage& usage, const TierUsage& tier) {
+  HeatRow row{tier.name, fmt::format("median {:.1f}%, highest {:.1f}%", 100 * tier.median_load,
+                                     100 * tier.highest_load)};
+  const auto links = usage.links_of(tier).begin();
+  const std::size_t cells = std::min(tier.count, kMostCells);
+  const auto first_of = [&](std::size_t cell) { return links + cell * tier.count / cells; };
+  for (std::size_t cell = 0; cell < cells; ++cell) {
+    const auto busiest =
+        std::ranges::max_element(first_of(cell), first_of(cell + 1), {}, &UsedLink::mean_load);
+    row.shares.push_back(std::round(busiest->mean_load * 1e6) / 1e6);
+  }
+  return row;
+}
+
+Table tier_table(const LinkUsage& usage) {
+  Table table{"Tiers",
+              {{"tier"},
+               {"links in use", Unit::kNumber},
+               {"mean load", Unit::kShare},
+               {"highest load", Unit::kShare, true},
+               {"carried", Unit::kBytes},
+               {"whose traffic"}}};
+  for (const TierUsage& tier : usage.tiers()) {
+    table.rows.push_back({tier.name, static_cast<double>(tier.count), tier.mean_load,
+                          tier.highest_load, tier.bytes.total(), whose_traffic(tier.bytes)});
+  }
+  return table;
+}
+
+Table hottest_table(const LinkUsage& usage) {
+  Table table{"Hottest links: first those that stand out from their tier",
+              {{"link"},
+               {"tier"},
+               {"Gb/s", Unit::kNumber},
+               {"load", Unit::kShare, true},
+               {"carried", Unit::kBytes},
+               {"whose traffic"},
+               {"stands out"}}};
+  for (const HotLink& hot : usage.hottest(kMostLinks)) {
+    const UsedLink& link = usage.links()[hot.link];
+    table.rows.push_back({usage.name_of(link), usage.tiers()[link.tier].name,
+                          in_gigabits_per_second(link.rate), link.mean_load, link.bytes.total(),
+                          whose_traffic(link.bytes), hot.stands_out ? "yes" : "no"});
+  }
+  return table;
+}
+
+/// The worst of all ports in each part of the run.
+std::vector<Block> port_plots(const NetworkLog& log) {
+  std::int64_t intervals = 1;
+  for (const PortSeries& port : log.series) {
+    if (!port.samples.empty()) intervals = std::max(intervals, port.samples.back().interval + 1);
+  }
+  const std::int64_t stride = divide_up(intervals, kMostIntervals);
+  ChartSeries queues{.line = true, .marks = false};
+  for (std::int64_t first = 0; first < intervals; first += stride) {
+    queues.points.push_back({1e3 * in_seconds(log.series_interval * first)});
+  }
+  ChartSeries pauses = queues;
+  for (const PortSeries& port : log.series) {
+    for (const PortSample& sample : port.samples) {
+      double& queue = queues.points[sample.interval / stride].y;
+      double& paused = pauses.points[sample.interval / stride].y;
+      queue = std::max(queue, sample.peak_queue / kibibytes(1));
+      paused = std::max(paused, 100 * (sample.paused / log.series_interval));
+    }
+  }
+  const auto plot = [](const char* title, const char* unit, const ChartSeries& series) {
+    return Plot{chart_svg({title, {"time, ms"}, {unit, Scale::kLinearFromZero}, {series}})};
+  };
+  std::vector<Block> plots{plot("The longest queue", "KiB", queues)};
+  if (log.packets->pauses > 0)
+    plots.emplace_back(plot("The most paused port", "% of the time", pauses));
+  return plots;
+}
+
+Table port_table(const NetworkLog& log) {
+  std::vector<std::pair<const PortSeries*, PortSample>> sums;
+  for (const PortSeries& port : log.series) {
+    PortSample& sum = sums.emplace_back(&port, PortSample{}).second;
+    for (const PortSample& sample : port.samples) {
+      sum.sent += sample.sent;
+      sum.peak_queue = std::max(sum.peak_queue, sample.peak_queue);
+      sum.paused += sample.paused;
+      sum.marked += sample.marked;
+    }
+  }
+  std::stable_sort(sums.begin(), sums.end(), [](const auto& a, const auto& b) {
+    return std::pair(a.second.paused, a.second.peak_queue) >
+           std::pair(b.second.paused, b.second.peak_queue);
+  });
+  sums.resize(std::min(sums.size(), kMostLinks));
+  Table table{"Ports: the most paused, then the longest queues",
+              {{"port", Unit::kNumber},
+               {"devices"},
+               {"sent", Unit::kBytes},
+               {"longest queue", Unit::kBytes, true},
+               {"paused", Unit::kTime, true},
+               {"marked", Unit::kNumber}}};
+  for (const auto& [port, sum] : sums) {
+    table.rows.push_back({port - log.series.data(), fmt::format("{} -> {}", port->from, port->to),
+                          sum.sent, sum.peak_queue, sum.paused, sum.marked});
+  }
+  return table;
+}
+
+}  // namespace
+
+Section fabric_section(const Report& report) {
+  if (report.links == nullptr) {
+    return {"Fabric",
+            report.outcome.result.record == nullptr
+                ? "The links' loads come from the timeline, which this run lacks."
+                : "On so many GPUs the links' loads are left out. --tables works them out."};
+  }
+  const LinkUsage& usage = *report.links;
+  if (usage.links().empty()) return {"Fabric", "No link carries anything."};
+  HeatMap map{"load"};
+  for (auto tier = usage.tiers().rbegin(); tier != usage.tiers().rend(); ++tier) {
+    map.rows.push_back(heat_row(usage, *tier));
+  }
+  return {
+      "Fabric",
+      "A link's load is the share of the iteration for which it is busy, in one direction. A "
+      "tier's links lie in the topology's order, and a cell that holds several shows the busiest.",
+      {map, tier_table(usage), hottest_table(usage)}};
+}
+
+Section packets_section(const NetworkLog& log) {
+  const PacketCounters& packets = *log.packets;
+  Section section{"Queues",
+                  "",
+                  {Figures{{{"Longest queue", packets.peak_queue, Unit::kBytes},
+                            {"ECN marks", packets.marked},
+                            {"PFC pauses", packets.pauses},
+                            {"Dropped", packets.dropped, Unit::kNumber, "", packets.dropped > 0},
+                            {"Resent", packets.resent},
+                            {"Packets simulated", packets.simulated}}}}};
+  if (log.series.empty()) {
+    section.remark =
+        "On the packet backend, --series 100us adds queues and pauses by port and time.";
+    return section;
+  }
+  for (Block& plot : port_plots(log)) section.blocks.push_back(std::move(plot));
+  section.blocks.emplace_back(port_table(log));
+  return section;
+}
+
+}  // namespace astra::page

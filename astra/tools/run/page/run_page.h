@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "astra/tools/run/reports/report.h"
+
+namespace astra {
+
+/// report.html of one run.
+std::string run_page(const Report& report);
+
+}  // namespace astra

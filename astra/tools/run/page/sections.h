@@ -1,0 +1,19 @@
+#pragma once
+
+#include "astra/report/page/page.h"
+#include "astra/tools/run/reports/report.h"
+
+// The longer sections of a run's page.
+
+namespace astra::page {
+
+/// Each stage's first rank through the iteration, and each stage's breakdown.
+Section timeline_section(const Report& report);
+
+/// The links' loads by tier, and the hottest links. The report must have a topology.
+Section fabric_section(const Report& report);
+
+/// The log must have packet counters.
+Section packets_section(const NetworkLog& log);
+
+}  // namespace astra::page

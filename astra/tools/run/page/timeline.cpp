@@ -1,0 +1,229 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <utility>
+
+#include "astra/tools/run/page/sections.h"
+#include "system/result/record.h"
+
+namespace astra::page {
+namespace {
+
+using Kind = Activity::Kind;
+
+/// Sets the resolution over all lanes. A span takes up to about 70 bytes of the page.
+constexpr std::int64_t kMostSpans = 16'000;
+constexpr std::size_t kMostLanes = 1024;
+/// A wait for a collective gets a span of its own from this share of the iteration.
+constexpr std::int64_t kLongWaitsInIteration = 200;
+
+// A span's parts are the three passes, and then the causes other than compute.
+constexpr int kForward = static_cast<int>(Pass::kForward);
+constexpr int kBackward = static_cast<int>(Pass::kInputGradient);
+constexpr int kWeights = static_cast<int>(Pass::kWeightGradient);
+constexpr int part_of(Cause cause) { return kPasses - 1 + static_cast<int>(cause); }
+constexpr int kSpanParts = part_of(Cause::kBubble) + 1;
+
+std::vector<Part> span_parts() {
+  std::vector<Part> parts = iteration_parts();
+  parts.front() = {"weight gradient, optimizer", Colour::kViolet};
+  parts.insert(parts.begin(), {{"forward", Colour::kSky}, {"backward", Colour::kBlue}});
+  return parts;
+}
+
+/// What a stretch of a rank's time consists of.
+struct Mix {
+  std::array<Time, kSpanParts> times;
+  Time longest_wait;
+
+  Time total() const { return std::accumulate(times.begin(), times.end(), Time()); }
+  bool has_forward() const { return !times[kForward].is_zero(); }
+  bool has_backward() const { return !(times[kBackward] + times[kWeights]).is_zero(); }
+
+  void add(const Mix& other, std::int64_t count = 1) {
+    for (int part = 0; part < kSpanParts; ++part) times[part] += other.times[part] * count;
+    longest_wait = std::max(longest_wait, other.longest_wait);
+  }
+};
+
+/// Sums a rank's activities into spans: a pass of a micro-batch with its short waits, or one long
+/// wait. A routine that lies within a span is never opened, so the cost follows the spans.
+class LaneMaker {
+ public:
+  LaneMaker(const Record& record, Time total)
+      : record_(record),
+        finest_(total / kMostSpans * std::ssize(record.timelines) + Time(1)),
+        long_wait_(total / kLongWaitsInIteration),
+        mixes_(record.routines.size()) {}
+
+  std::vector<std::int64_t> spans_of(const Timeline& timeline) {
+    // A pass starts after a message has come, and ends where one is sent.
+    std::vector<Time> edges;
+    for (const Activity& activity : timeline.activities) {
+      if (activity.kind == Kind::kSend || activity.kind == Kind::kReceive) {
+        edges.push_back(activity.begin - activity.queued);
+      }
+    }
+    std::stable_sort(edges.begin(), edges.end());  // Quick on what is nearly in order.
+    const bool has_room = std::ssize(edges) * std::ssize(record_.timelines) <= kMostSpans;
+    long_gap_ = has_room ? Time() : finest_;
+    auto edge = edges.begin();
+    for (const Activity& activity : timeline.activities) {
+      if (!takes_time(activity)) continue;
+      for (; edge != edges.end() && *edge <= activity.begin; ++edge) at_edge_ = true;
+      add(activity);
+    }
+    close();
+    return std::exchange(spans_, {});
+  }
+
+ private:
+  static bool takes_time(const Activity& activity) {
+    return !activity.duration.is_zero() &&
+           (activity.kind == Kind::kCompute || activity.kind == Kind::kWait ||
+            activity.kind == Kind::kRepeat);
+  }
+
+  static Mix mix_of_plain(const Activity& activity) {
+    Mix mix;
+    const bool waits = activity.kind == Kind::kWait;
+    mix.times[waits ? part_of(activity.cause) : std::max(activity.label, 0) % kPasses] =
+        activity.duration;
+    if (waits) mix.longest_wait = activity.duration;
+    return mix;
+  }
+
+  const Mix& mix_of_routine(int routine) {
+    std::optional<Mix>& known = mixes_[routine];
+    if (known) return *known;
+    Mix mix;
+    for (const Activity& part : record_.routines[routine].activities) {
+      if (!takes_time(part)) continue;
+      mix.add(part.kind == Kind::kRepeat ? mix_of_routine(part.stream) : mix_of_plain(part),
+              part.count);
+    }
+    return known.emplace(mix);
+  }
+
+  void add(const Activity& activity) {
+    if (!takes_time(activity)) return;
+    if (activity.kind == Kind::kRepeat) {
+      add_rounds(activity.stream, activity.count);
+      return;
+    }
+    const bool is_between_passes = activity.cause == Cause::kBubble || activity.cause == Cause::kPp;
+    const bool stands_alone = activity.kind == Kind::kWait &&
+                              activity.duration >= (is_between_passes ? long_gap_ : long_wait_);
+    if (stands_alone) close();
+    append(mix_of_plain(activity), 1);
+    if (stands_alone) close();
+  }
+
+  void add_rounds(int routine, std::int64_t count) {
+    const Mix& round = mix_of_routine(routine);
+    const Time duration = record_.routines[routine].duration;
+    if (!(round.has_forward() && round.has_backward()) && round.longest_wait < long_wait_) {
+      append(round, count);
+    } else if (duration < finest_) {
+      const std::int64_t at_once = divide_up(finest_.count(), duration.count());
+      for (; count > 0; count -= at_once) append(round, std::min(count, at_once));
+    } else {
+      for (; count > 0; --count) {
+        for (const Activity& part : record_.routines[routine].activities) add(part);
+      }
+    }
+  }
+
+  void append(const Mix& mix, std::int64_t count) {
+    const bool turns =
+        (mix.has_forward() && open_.has_backward()) || (mix.has_backward() && open_.has_forward());
+    if ((turns || at_edge_) && open_.total() >= finest_) close();
+    at_edge_ = false;
+    open_.add(mix, count);
+  }
+
+  /// A weight gradient is told from the backward pass only where it runs apart.
+  void close() {
+    auto& times = open_.times;
+    if (!times[kBackward].is_zero()) times[kBackward] += std::exchange(times[kWeights], {});
+    const std::int64_t parts = kSpanParts - std::ranges::count(times, Time());
+    if (parts > 0) spans_.push_back(parts);
+    for (int part = 0; part < kSpanParts; ++part) {
+      if (!times[part].is_zero()) spans_.insert(spans_.end(), {part, times[part].count()});
+    }
+    open_ = {};
+  }
+
+  const Record& record_;
+  Time finest_;  ///< A span that is shorter takes in what follows it.
+  Time long_wait_;
+  Time long_gap_;                          ///< Likewise, for a wait between passes.
+  std::vector<std::optional<Mix>> mixes_;  ///< By routine.
+  std::vector<std::int64_t> spans_;
+  Mix open_;
+  bool at_edge_ = false;
+};
+
+Lanes lanes_of(const Record& record, const Result& result) {
+  Lanes lanes{result.total, span_parts()};
+  LaneMaker maker(record, result.total);
+  for (const Timeline& timeline : record.timelines) {
+    if (lanes.lanes.size() == kMostLanes) break;
+    const int stage = timeline.rank / record.ranks_per_stage;
+    lanes.lanes.push_back({timeline.rank % record.ranks_per_stage == 0
+                               ? fmt::format("stage {}", stage)
+                               : fmt::format("rank {}", timeline.rank),
+                           maker.spans_of(timeline)});
+  }
+  return lanes;
+}
+
+Bars stage_bars(const Result& result) {
+  Bars bars{"Each stage's iteration, on its rank that waits least", Unit::kTime, iteration_parts()};
+  for (const StageResult& stage : result.stages) {
+    bars.bars.push_back(bar_of(fmt::format("stage {}", bars.bars.size()), stage.ledger));
+    const double bubble = stage.ledger[Cause::kBubble] / std::max(result.total, Time(1));
+    bars.bars.back().remark = fmt::format("{:.1f}% bubble", 100 * bubble);
+  }
+  return bars;
+}
+
+std::string timeline_remark(const Report& report) {
+  const Record* record = report.outcome.result.record.get();
+  if (report.is_formula()) {
+    return "The formula runs no schedule, so there is no timeline. A topology (-n) with a "
+           "pipeline schedule gives one.";
+  }
+  if (record == nullptr) {
+    return "There is no timeline, since most micro-batches were extrapolated. --exact runs them "
+           "all.";
+  }
+  std::string remark =
+      "What a rank of each stage does. A block is a pass, and the band at its foot is the share "
+      "that it waits for collectives.";
+  if (std::ranges::any_of(record->timelines, &Timeline::cut_short)) {
+    remark += " The run is too long to record whole, so the timeline stops early.";
+  }
+  if (record->timelines.size() > kMostLanes) {
+    remark += fmt::format(" Only the first {} ranks are drawn.", kMostLanes);
+  }
+  return remark;
+}
+
+}  // namespace
+
+Section timeline_section(const Report& report) {
+  const Result& result = report.outcome.result;
+  Section section{"Timeline", timeline_remark(report)};
+  if (result.record != nullptr && !result.total.is_zero()) {
+    section.blocks.emplace_back(lanes_of(*result.record, result));
+  }
+  if (result.stages.size() > 1 && !report.is_formula()) {
+    section.blocks.emplace_back(stage_bars(result));
+  }
+  return section;
+}
+
+}  // namespace astra::page

@@ -1,0 +1,208 @@
+#include "astra/tools/run/reports/findings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "astra/job/trace_job.h"
+#include "astra/report/sections/parts.h"
+#include "astra/tools/run/reports/report.h"
+#include "network/usage/link_usage.h"
+#include "system/input/quantity.h"
+
+namespace astra {
+namespace {
+
+constexpr std::size_t kMostFindings = 3;
+/// Of the iteration. Less than this is not worth a reader's attention.
+constexpr double kLeastShare = 0.01;
+
+std::string share_text(Time part, Time total) {
+  return fmt::format("{:.0f}% of the iteration ({})", 100 * (part / total), readable(part));
+}
+
+std::string advice_on(Cause cause, const Report& report) {
+  const ModelJob* model = report.model;
+  const Degrees& degrees = report.outcome.degrees;
+  switch (cause) {
+    case Cause::kTp:
+      if (report.topology != nullptr && degrees.tp > report.topology->shape.gpus_per_domain) {
+        return "TP groups span NVLink domains, so they use the network. Lower TP to fit in one.";
+      }
+      return model != nullptr && !model->plan.overlap_tp
+                 ? "Overlap it with the GEMMs (--overlap all), or lower TP."
+                 : "A lower TP, or faster NVLink, would shorten it.";
+    case Cause::kCp: return "Keep TP and CP within one NVLink domain, or lower CP.";
+    case Cause::kEp:
+      return "All-to-alls block their layers. A lower EP keeps more of them on NVLink, and "
+             "DualPipe hides them.";
+    case Cause::kDp:
+    case Cause::kDpEp:
+      if (model != nullptr && model->plan.sharding >= Sharding::kGradients) {
+        return "This sharding pays it in every micro-batch. Use larger ones, or zero1 if that "
+               "fits.";
+      }
+      return model != nullptr && !model->plan.overlap_gradients
+                 ? "Overlap it with the backward pass (--overlap all), or raise the global batch."
+                 : "It is paid once an iteration: a larger global batch or faster NICs shrink its "
+                   "share.";
+    case Cause::kPp: return "Fewer chunks send fewer messages, and faster NICs shorten them.";
+    default: return "The table of layers shows which collectives these are.";
+  }
+}
+
+Finding bubble_finding(const Report& report, Time bubble) {
+  const Result& result = report.outcome.result;
+  const auto compute = [](const StageResult& stage) { return stage.ledger[Cause::kCompute]; };
+  const auto most = std::ranges::max_element(result.stages, {}, compute);
+  const Time gap = compute(*most) - compute(std::ranges::min(result.stages, {}, compute));
+  std::string advice = fmt::format(
+      "{} micro-batches fill {} stages. More of them, more chunks (--vpp) or --schedule "
+      "zero-bubble would shrink it.",
+      report.outcome.micro_batches, result.stages.size());
+  if (result.stages.size() == 1) {
+    advice = "Ranks that finish early idle until the slowest has.";
+  } else if (gap > bubble) {
+    advice = fmt::format("Stage {} computes for {} longer than the lightest: even out the stages.",
+                         most - result.stages.begin(), readable(gap));
+  } else if (report.outcome.schedule == kTraced) {
+    advice = "Ranks idle until their peers have sent. The timeline shows who waits for whom.";
+  }
+  return {fmt::format("The pipeline bubble takes {}.", share_text(bubble, result.total)), advice,
+          bubble};
+}
+
+Finding compute_finding(const Report& report) {
+  const Result& result = report.outcome.result;
+  std::map<std::string_view, Time> by_name;
+  for (const LayerResult& layer : result.layers) {
+    Time& sum = by_name[layer.name];
+    for (const PassResult& pass : layer.passes) sum += pass.compute;
+  }
+  const auto most =
+      std::ranges::max_element(by_name, {}, [](const auto& entry) { return entry.second; });
+  std::string advice =
+      fmt::format("A faster network does little for that. The largest part is {}, at {}.",
+                  most->first, readable(most->second));
+  if (report.model != nullptr && report.model->plan.recompute == Recompute::full()) {
+    advice += " Full recomputation is about a quarter of it.";
+  }
+  const Time compute = result.summary()[Cause::kCompute];
+  return {fmt::format("Compute takes {}.", share_text(compute, result.total)), advice, compute};
+}
+
+/// The link that stands out most from its tier, if any does.
+const UsedLink* odd_link(const Report& report) {
+  if (report.links == nullptr) return nullptr;
+  const std::vector<HotLink> hottest = report.links->hottest(1);
+  if (hottest.empty() || !hottest[0].stands_out) return nullptr;
+  return &report.links->links()[hottest[0].link];
+}
+
+Finding link_finding(const UsedLink& link, const LinkUsage& usage, Time total) {
+  const TierUsage& tier = usage.tiers()[link.tier];
+  return {fmt::format("The link {} is busy for {:.1f}% of the iteration, against {:.1f}% for the "
+                      "median {} link.",
+                      usage.name_of(link), 100 * link.mean_load, 100 * tier.median_load, tier.name),
+          usage.is_slow(link)
+              ? fmt::format("At {:g} Gb/s it is slower than most of its tier. Mend or avoid it.",
+                            in_gigabits_per_second(link.rate))
+              : "More traffic meets on it than on its peers. If hashes collide there, --routing "
+                "spray or more queue pairs would spread it.",
+          total.scaled(link.mean_load - tier.median_load)};
+}
+
+/// The rank that computes longest beyond the median of its stage, if that is more than jitter.
+std::optional<Finding> straggler_finding(const Result& result) {
+  constexpr double kLeastExcess = 0.05;
+  if (std::ssize(result.classes) != result.ranks) return std::nullopt;
+  const int width = result.ranks / static_cast<int>(result.stages.size());
+  std::optional<Finding> worst;
+  std::vector<Time> times(width);
+  for (int first = 0; first < result.ranks; first += width) {
+    for (int i = 0; i < width; ++i) times[i] = result.classes[first + i][Cause::kCompute];
+    const auto slowest = std::ranges::max_element(times) - times.begin();
+    const Time most = times[slowest];
+    std::ranges::sort(times);
+    const Time median = times[(width - 1) / 2];
+    const Time excess = most - median;
+    if (excess <= median.scaled(kLeastExcess) || (worst && excess <= worst->stake)) continue;
+    worst = {fmt::format("Rank {} computes for {} longer than the median rank of its stage.",
+                         first + slowest, readable(excess)),
+             "Its peers wait for it at every collective. Replace its GPU, or leave its node out.",
+             excess};
+  }
+  return worst;
+}
+
+/// What a user should hear before any share of the time.
+std::vector<Finding> alarms(const Report& report) {
+  const Result& result = report.outcome.result;
+  std::vector<Finding> found;
+  if (const Prediction* prediction = report.prediction;
+      prediction != nullptr && !prediction->fits()) {
+    found.push_back(
+        {fmt::format("The plan does not fit: it needs {:.1f} GiB a GPU, and {:.1f} are usable.",
+                     in_gibibytes(prediction->peak_memory),
+                     in_gibibytes(prediction->usable_memory)),
+         "Raise TP, PP or CP, recompute or shard more; simai sweep finds the plans that fit.",
+         result.total});
+  }
+  if (const auto& packets = result.network.packets; packets && packets->dropped > 0) {
+    found.push_back({fmt::format("{} packets were dropped, and {} sent again.", packets->dropped,
+                                 packets->resent),
+                     "Check the links' error rates, PFC and the switches' buffers.", Time()});
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<Finding> findings_of(const Report& report) {
+  const Result& result = report.outcome.result;
+  if (result.total.is_zero()) return {};
+  const Ledger& ledger = result.summary();
+  const auto matters = [&](Time part) { return part / result.total >= kLeastShare; };
+
+  std::vector<Finding> findings = alarms(report);
+  if (const auto straggler = straggler_finding(result); straggler && matters(straggler->stake)) {
+    findings.push_back(*straggler);
+  }
+  std::vector<Finding> losses;
+  if (const UsedLink* link = odd_link(report)) {
+    // A slow link is a fault to be mended; a merely busy one is a loss like any other.
+    (report.links->is_slow(*link) ? findings : losses)
+        .push_back(link_finding(*link, *report.links, result.total));
+  }
+  for (const auto& [name, cause] : kParts) {
+    if (cause == Cause::kCompute || !matters(ledger[cause])) continue;
+    if (cause == Cause::kBubble) {
+      losses.push_back(bubble_finding(report, ledger[cause]));
+    } else {
+      losses.push_back({fmt::format("E{} communication takes {}.", name.substr(1),
+                                    share_text(ledger[cause], result.total)),
+                        advice_on(cause, report), ledger[cause]});
+    }
+  }
+  if (matters(ledger.peer_wait())) {
+    losses.push_back(
+        {fmt::format("Waiting for slower ranks takes {}.",
+                     share_text(ledger.peer_wait(), result.total)),
+         "It is counted as exposed communication, but a faster network would not remove it.",
+         ledger.peer_wait()});
+  }
+  std::ranges::stable_sort(losses, std::greater(), &Finding::stake);
+  // Compute is nearly always the largest part, but it is news only where little else is lost.
+  constexpr double kComputeBound = 0.85;
+  if (matters(ledger[Cause::kCompute])) {
+    const bool leads = ledger[Cause::kCompute] / result.total > kComputeBound;
+    losses.insert(leads ? losses.begin() : losses.end(), compute_finding(report));
+  }
+
+  findings.insert(findings.end(), losses.begin(), losses.end());
+  findings.resize(std::min(findings.size(), kMostFindings));
+  return findings;
+}
+
+}  // namespace astra

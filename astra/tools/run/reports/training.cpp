@@ -1,0 +1,133 @@
+#include "astra/tools/run/reports/training.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "astra/job/tokens.h"
+#include "astra/report/text/text_output.h"
+
+namespace astra {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr auto kMemoryParts =
+    std::to_array<Named<Bytes StageMemory::*>>({{"weights", &StageMemory::weights},
+                                                {"gradients", &StageMemory::gradients},
+                                                {"optimizer", &StageMemory::optimizer},
+                                                {"activations", &StageMemory::activations},
+                                                {"working", &StageMemory::working}});
+
+/// Three figures and a letter, such as "70.6B".
+std::string abbreviated(double count) {
+  for (const auto& [unit, letter] : {std::pair{1e12, 'T'}, {1e9, 'B'}, {1e6, 'M'}}) {
+    if (count >= 0.9995 * unit)
+      return fmt::format("{:.{}g}{}", count / unit, count < 1e15 ? 3 : 7, letter);
+  }
+  return fmt::format("{:.0f}", count);
+}
+
+Json plan_json(const ModelJob& job) {
+  const TrainingPlan& plan = job.plan;
+  return {{"stack", job.platform.stack.name},
+          {"cp", plan.cp},
+          {"etp", job.model.experts ? plan.expert_tp() : 1},
+          {"seq", plan.sequence},
+          {"micro_batch", plan.micro_batch},
+          {"global_batch", plan.global_batch},
+          {"precision", name_of(kPrecisions, plan.precision)},
+          {"sharding", name_of(kShardings, plan.sharding)},
+          {"recompute", recompute_text(plan.recompute)},
+          {"sequence_parallel", plan.sequence_parallel},
+          {"fused_attention", plan.fused_attention},
+          {"cp_exchange", name_of(kContextExchanges, plan.context_exchange)},
+          {"expert_skew", plan.expert_skew},
+          {"embedding_slot", plan.embedding_slot},
+          {"loss_slot", plan.loss_slot},
+          {"overlap",
+           {{"gradients", plan.overlap_gradients},
+            {"parameters", plan.prefetch_parameters},
+            {"tp", plan.overlap_tp},
+            {"cp", plan.overlap_cp}}}};
+}
+
+Json memory_json(const Prediction& prediction) {
+  Json memory{{"peak_gib", in_gibibytes(prediction.peak_memory)},
+              {"usable_gib", in_gibibytes(prediction.usable_memory)},
+              {"fits", prediction.fits()}};
+  for (const StageMemory& stage : prediction.memory) {
+    Json entry{{"stage", &stage - prediction.memory.data()},
+               {"layers", stage.layers},
+               {"total_gib", in_gibibytes(stage.total())}};
+    for (const auto& [name, part] : kMemoryParts)
+      entry[fmt::format("{}_gib", name)] = in_gibibytes(stage.*part);
+    memory["stages"].push_back(std::move(entry));
+  }
+  return memory;
+}
+
+/// A long pipeline shows only its ends and its fullest stage.
+std::string memory_table(const Prediction& prediction) {
+  constexpr std::size_t kMostLines = 8;
+  const std::vector<StageMemory>& stages = prediction.memory;
+  std::string text = fmt::format("{:<14}{:>7}", "Memory, GiB", "layers");
+  for (const auto& part : kMemoryParts) text += fmt::format("{:>12}", part.name);
+  text += fmt::format("{:>9}\n", "total");
+  const StageMemory* most = &fullest(stages);
+  for (const StageMemory& stage : stages) {
+    const bool stands_out = &stage == stages.data() || &stage == &stages.back() || &stage == most;
+    if (stages.size() > kMostLines && !stands_out) continue;
+    text += fmt::format("  stage {:<6}{:>7}", &stage - stages.data(), stage.layers);
+    for (const auto& part : kMemoryParts)
+      text += fmt::format("{:>12.1f}", in_gibibytes(stage.*part.value));
+    text += fmt::format("{:>9.1f}\n", in_gibibytes(stage.total()));
+  }
+  return text + fmt::format("  It {}: the peak is {:.1f} of {:.1f} usable.\n",
+                            prediction.fits() ? "fits" : "does NOT fit",
+                            in_gibibytes(prediction.peak_memory),
+                            in_gibibytes(prediction.usable_memory));
+}
+
+}  // namespace
+
+void add_training_json(Json& summary, const ModelJob& job, const Prediction& prediction) {
+  summary["model"] = {{"name", job.model.name},
+                      {"parameters", parameter_count(job.model)},
+                      {"active_parameters", active_parameter_count(job.model)}};
+  summary["plan"] = plan_json(job);
+  summary["memory"] = memory_json(prediction);
+  Json& throughput = summary["throughput"] = {
+      {"tokens_per_second", prediction.tokens_per_second},
+      {"tokens_per_second_per_gpu", prediction.tokens_per_second / job.plan.gpus},
+      {"mfu", prediction.mfu}};
+  if (job.tokens) {
+    throughput["tokens"] = *job.tokens;
+    throughput["days"] = prediction.days_to_train(*job.tokens);
+  }
+}
+
+std::string training_line(const ModelJob& job) {
+  const TrainingPlan& plan = job.plan;
+  std::string weights = abbreviated(static_cast<double>(parameter_count(job.model))) + " weights";
+  if (job.model.experts) {
+    weights +=
+        ", " + abbreviated(static_cast<double>(active_parameter_count(job.model))) + " active";
+  }
+  return fmt::format("{}; {} x {} tokens in micro-batches of {}; {}, sharding {}, recompute {}",
+                     weights, plan.global_batch, plan.sequence, plan.micro_batch,
+                     name_of(kPrecisions, plan.precision), name_of(kShardings, plan.sharding),
+                     recompute_text(plan.recompute));
+}
+
+std::string training_table(const ModelJob& job, const Prediction& prediction) {
+  const double tokens = job.tokens.value_or(kUsualTokens);
+  return fmt::format(
+             "\nThroughput  {} tokens/s, {:.0f} a GPU; MFU {:.1f}%; {:.1f} days for {} tokens\n\n",
+             abbreviated(prediction.tokens_per_second),
+             prediction.tokens_per_second / job.plan.gpus, 100 * prediction.mfu,
+             prediction.days_to_train(tokens), abbreviated(tokens)) +
+         memory_table(prediction);
+}
+
+}  // namespace astra

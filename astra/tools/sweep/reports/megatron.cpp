@@ -1,0 +1,134 @@
+#include "astra/tools/sweep/reports/megatron.h"
+
+#include <fmt/format.h>
+
+#include "workload/training/stages.h"
+
+namespace astra {
+namespace {
+
+class FlagWriter {
+ public:
+  FlagWriter(const Model& model, const TrainingPlan& plan) : model_(model), plan_(plan) {}
+
+  MegatronFlags write() && {
+    degrees();
+    pipeline();
+    batch();
+    sharding();
+    recompute();
+    return std::move(written_);
+  }
+
+ private:
+  void add(std::string_view flag) { written_.flags.push_back(fmt::format("--{}", flag)); }
+  void add(std::string_view flag, int value) { add(fmt::format("{} {}", flag, value)); }
+
+  void degrees() {
+    add("tensor-model-parallel-size", plan_.tp);
+    if (plan_.tp > 1 && (plan_.sequence_parallel || model_.experts)) {
+      add("sequence-parallel");
+      if (plan_.overlap_tp) add("tp-comm-overlap");
+    }
+    if (plan_.cp > 1) {
+      add("context-parallel-size", plan_.cp);
+      if (plan_.context_exchange == ContextExchange::kAllToAll) add("cp-comm-type a2a");
+    }
+    if (model_.experts) {
+      add("expert-model-parallel-size", plan_.ep);
+      add("expert-tensor-parallel-size", plan_.expert_tp());
+      add("moe-token-dispatcher-type alltoall");
+    }
+  }
+
+  void pipeline() {
+    add("pipeline-model-parallel-size", plan_.pp);
+    if (plan_.pp == 1) return;
+    const Schedule schedule = plan_.chosen_schedule();
+    if (schedule != one_f_one_b && schedule != interleaved) {
+      written_.missing.push_back(fmt::format("the {} schedule", name_of(kSchedules, schedule)));
+    }
+    if (plan_.embedding_slot || plan_.loss_slot || model_.layers % (plan_.pp * plan_.chunks) != 0) {
+      add(fmt::format("pipeline-model-parallel-layout '{}'", layout()));
+    } else if (plan_.chunks > 1) {
+      add("num-virtual-stages-per-pipeline-rank", plan_.chunks);
+    }
+  }
+
+  /// Such as "Et*3|t*4|t*3L": the embedding, layers and loss of each chunk, in the model's order.
+  std::string layout() const {
+    const Stages stages(model_, plan_);
+    std::vector<std::string> cuts;
+    for (int cut = 0; cut < plan_.pp * plan_.chunks; ++cut) {
+      std::string& text = cuts.emplace_back();
+      for (const auto [kind, count] : stages.chunk(cut % plan_.pp, cut / plan_.pp)) {
+        if (kind == LayerKind::kEmbedding || kind == LayerKind::kHead) {
+          text += kind == LayerKind::kEmbedding ? 'E' : 'L';
+        } else {
+          text += count == 1 ? "t" : fmt::format("t*{}", count);
+        }
+      }
+    }
+    return fmt::format("{}", fmt::join(cuts, "|"));
+  }
+
+  void batch() {
+    add("micro-batch-size", plan_.micro_batch);
+    add("global-batch-size", plan_.global_batch);
+    add("seq-length", plan_.sequence);
+    add(plan_.precision == Precision::kFp16 ? "fp16" : "bf16");
+    if (plan_.precision == Precision::kFp8) add("fp8-format hybrid");
+    if (!plan_.fused_attention) add("attention-backend unfused");
+  }
+
+  void sharding() {
+    const Sharding level = plan_.sharding;
+    if (level != Sharding::kNone) add("use-distributed-optimizer");
+    if (level >= Sharding::kGradients) {
+      add("use-megatron-fsdp");
+      add(fmt::format("data-parallel-sharding-strategy {}",
+                      level == Sharding::kGradients ? "optim_grads" : "optim_grads_params"));
+    }
+    if (!plan_.overlap_gradients) return;
+    add("overlap-grad-reduce");
+    if (level != Sharding::kNone && plan_.prefetch_parameters) add("overlap-param-gather");
+  }
+
+  void recompute() {
+    const Recompute again = plan_.recompute;
+    if (again == Recompute::full()) {
+      add("recompute-granularity full");
+      add("recompute-method uniform");
+      add("recompute-num-layers", 1);
+      return;
+    }
+    std::string modules;
+    if (again.has(Module::kCoreAttention)) modules += " core_attn";
+    if (again.has(Module::kNorm)) modules += " layernorm";
+    if (again.has(Module::kMlp)) {
+      modules += model_.experts ? " mlp moe" : " mlp";
+    } else if (again.has(Module::kActivation) && model_.experts) {
+      modules += " moe_act";
+    } else if (again.has(Module::kActivation)) {
+      written_.missing.emplace_back("recomputing a dense MLP's activation alone");
+    }
+    if (again.has(Module::kProjections)) {
+      written_.missing.emplace_back("recomputing attention's projections");
+    }
+    if (modules.empty()) return;
+    add("recompute-granularity selective");
+    add("recompute-modules" + modules);
+  }
+
+  const Model& model_;
+  const TrainingPlan& plan_;
+  MegatronFlags written_;
+};
+
+}  // namespace
+
+MegatronFlags megatron_flags(const Model& model, const TrainingPlan& plan) {
+  return FlagWriter(model, plan).write();
+}
+
+}  // namespace astra

@@ -1,0 +1,330 @@
+#include "astra/tools/sweep/reports/study.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "astra/job/tokens.h"
+#include "astra/report/page/chart.h"
+#include "astra/report/text/text_output.h"
+#include "system/input/quantity.h"
+
+namespace astra {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using Rows = std::vector<StudyRow>;
+
+constexpr int kResultSchema = 1;
+
+/// Four figures, or a whole number with commas.
+std::string figure(double value) {
+  return value < 1000 ? fmt::format("{:.4g}", value) : with_commas(value);
+}
+
+std::string expense_unit(const HardwareStudy& study) {
+  return study.prices ? study.prices->currency : "GPU-hours";
+}
+
+std::string expense_text(const HardwareStudy& study, const StudyRow& row) {
+  return std::string(trim(figure(expense_of(study, row)) + ' ' + expense_unit(study)));
+}
+
+std::string tokens_of(const HardwareStudy& study) {
+  return tokens_text(study.goal.tokens_or_trillion()) + " tokens";
+}
+
+/// Null for what does not apply. The keys are study.csv's columns too.
+Json row_json(const HardwareStudy& study, const StudyCluster& cluster, const StudyRow& row) {
+  const auto only_if = [](bool applies, const Json& value) { return applies ? value : Json(); };
+  const Topology& topology = cluster.topology;
+  const Inventory& parts = cluster.parts;
+  const ClusterPlan plan = row.outcome.best.value_or(ClusterPlan{});
+  const bool fits = row.outcome.best.has_value();
+  const bool priced = fits && study.prices;
+  return {{"cluster", cluster.name},
+          {"status", fits ? "ok" : "no plan"},
+          {"fabric", topology.fabric},
+          {"gpu", topology.gpu.name},
+          {"gpus", parts.gpus},
+          {"nic_gbps", in_gigabits_per_second(topology.shape.nic)},
+          {"nvlink_domain", topology.shape.gpus_per_domain},
+          {"oversubscription", topology.clos ? Json(topology.clos->oversubscription) : Json()},
+          {"nvswitches", parts.nvswitches},
+          {"nics", parts.nics},
+          {"switches", parts.switches},
+          {"switch_ports", parts.switch_ports},
+          {"links", parts.links},
+          {"plan", only_if(fits, plan.label)},
+          {"iteration_us", only_if(fits, in_microseconds(plan.iteration))},
+          {"mfu", only_if(fits, plan.mfu)},
+          {"tokens", only_if(fits, study.goal.tokens_or_trillion())},
+          {"days", only_if(fits, row.days)},
+          {"gpu_hours", only_if(fits, row.gpu_hours)},
+          {"purchase", only_if(row.purchase > 0, row.purchase)},
+          {"power_kw", only_if(row.kilowatts > 0, row.kilowatts)},
+          {"energy_mwh", only_if(row.kilowatts > 0, row.megawatt_hours)},
+          {"cost", only_if(priced, row.cost)},
+          {"on_front", row.on_front},
+          {"in_time", only_if(fits && study.goal.days, row.days <= study.goal.days)},
+          {"reason", only_if(!fits, row.outcome.why_none)},
+          {"command", only_if(fits, plan.command)}};
+}
+
+Json rows_json(const HardwareStudy& study, const Rows& rows) {
+  Json list = Json::array();
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    list.push_back(row_json(study, study.clusters[i], rows[i]));
+  }
+  for (const UnbuiltCluster& cluster : study.unbuilt) {
+    Json row = list.at(0);
+    for (Json& value : row) value = nullptr;
+    row.update({{"cluster", cluster.name},
+                {"status", "not built"},
+                {"on_front", false},
+                {"reason", cluster.reason}});
+    list.push_back(row);
+  }
+  return list;
+}
+
+std::string csv_field(const Json& value) {
+  if (value.is_null()) return "";
+  if (value.is_string()) return csv_text(value.get<std::string>());
+  return value.is_number_float() ? fmt::format("{:.13g}", value.get<double>()) : value.dump();
+}
+
+std::string study_csv(const Json& rows) {
+  std::vector<std::string> fields;
+  for (const auto& column : rows.at(0).items()) fields.push_back(column.key());
+  std::string csv = fmt::format("{}\n", fmt::join(fields, ","));
+  for (const Json& row : rows) {
+    std::transform(row.begin(), row.end(), fields.begin(), csv_field);
+    csv += fmt::format("{}\n", fmt::join(fields, ","));
+  }
+  return csv;
+}
+
+/// The rows on the front, fastest first.
+std::vector<std::size_t> front_of(const Rows& rows) {
+  std::vector<std::size_t> front;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i].on_front) front.push_back(i);
+  }
+  std::ranges::sort(front, {}, [&](std::size_t i) { return std::pair(rows[i].days, i); });
+  return front;
+}
+
+std::string study_json(const HardwareStudy& study, const Rows& rows, const Json& clusters) {
+  const auto name = [&](std::optional<std::size_t> i) {
+    return i ? Json(study.clusters[*i].name) : Json();
+  };
+  Json front = Json::array();
+  for (const std::size_t i : front_of(rows)) front.push_back(name(i));
+  const GoalAnswer answer = answer_goal(study, rows);
+  return json_text({{"schema", kResultSchema},
+                    {"title", study.title},
+                    {"currency", study.prices ? Json(study.prices->currency) : Json()},
+                    {"goal",
+                     {{"tokens", study.goal.tokens_or_trillion()},
+                      {"days", study.goal.days ? Json(*study.goal.days) : Json()},
+                      {"fewest_gpus", name(answer.fewest_gpus)},
+                      {"cheapest", name(answer.cheapest)},
+                      {"fastest", name(answer.fastest)}}},
+                    {"front", front},
+                    {"clusters", clusters}});
+}
+
+/// A series for each family of clusters, whose points are labelled if they differ in size.
+std::vector<ChartSeries> family_series(const HardwareStudy& study, const Rows& rows, double unit) {
+  const auto gpus_of = [](const StudyCluster& cluster) { return cluster.parts.gpus; };
+  const bool sizes_differ = std::ranges::count(study.clusters, gpus_of(study.clusters[0]),
+                                               gpus_of) < std::ssize(study.clusters);
+  std::vector<ChartSeries> families;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const StudyCluster& cluster = study.clusters[i];
+    const StudyRow& row = rows[i];
+    if (!row.outcome.best) continue;
+    auto family = std::ranges::find(families, cluster.family, &ChartSeries::name);
+    if (family == families.end()) family = families.insert(family, {cluster.family});
+    family->points.push_back(
+        {row.days, expense_of(study, row) / unit,
+         fmt::format("{}: {} days, {}; {}", cluster.name, figure(row.days),
+                     expense_text(study, row), row.outcome.best->label),
+         sizes_differ ? figure(static_cast<double>(cluster.parts.gpus)) + " GPUs" : ""});
+  }
+  return families;
+}
+
+std::string front_svg(const HardwareStudy& study, const Rows& rows) {
+  double most = 0;
+  for (const StudyRow& row : rows) most = std::max(most, expense_of(study, row));
+  const auto [unit, multiple] = most >= 2e9   ? std::pair(1e9, "billion ")
+                                : most >= 2e6 ? std::pair(1e6, "million ")
+                                : most >= 2e4 ? std::pair(1e3, "thousand ")
+                                              : std::pair(1.0, "");
+  const std::string measure(trim(multiple + expense_unit(study)));
+  Chart chart{.title = study.title.empty() ? "Time against cost" : study.title,
+              .x = {"days to train on " + tokens_of(study)},
+              .y = {measure.empty() ? "cost" : fmt::format("cost ({})", measure)},
+              .series = family_series(study, rows, unit)};
+  // A lone point has no range of its own.
+  if (chart.series.size() == 1 && chart.series[0].points.size() == 1) {
+    chart.x.scale = chart.y.scale = Scale::kLinearFromZero;
+  }
+
+  ChartSeries front{.name = "Pareto front", .line = true, .marks = false};
+  for (const std::size_t i : front_of(rows)) {
+    // In steps: no cluster lies between two of its points.
+    if (!front.points.empty()) front.points.push_back({rows[i].days, front.points.back().y});
+    front.points.push_back({rows[i].days, expense_of(study, rows[i]) / unit});
+  }
+  if (front.points.size() > 1) chart.series.push_back(front);
+  if (study.goal.days && !front.points.empty()) {
+    const double days = *study.goal.days;
+    chart.series.push_back(
+        {.name = fmt::format("goal: {} days", figure(days)),
+         .points = {{days, 0.99 * front.points.back().y}, {days, 1.01 * most / unit}},
+         .line = true,
+         .marks = false});
+  }
+  return chart_svg(chart);
+}
+
+std::string cluster_table(const HardwareStudy& study, const Rows& rows) {
+  const std::string unit = expense_unit(study);
+  std::vector<std::vector<std::string>> cells{{"cluster", "GPUs", "switches", "links", "iteration",
+                                               "MFU", "days", "MWh", unit.empty() ? "cost" : unit,
+                                               "front", "best plan"}};
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const StudyRow& row = rows[i];
+    const Inventory& parts = study.clusters[i].parts;
+    std::vector<std::string> line{study.clusters[i].name};
+    for (const std::int64_t count : {parts.gpus, parts.switches, parts.links}) {
+      line.push_back(figure(static_cast<double>(count)));
+    }
+    if (const std::optional<ClusterPlan>& plan = row.outcome.best) {
+      line.insert(line.end(), {readable(plan->iteration), fmt::format("{:.1f}%", 100 * plan->mfu),
+                               fmt::format("{:.{}f}", row.days, row.days < 1 ? 4 : 2),
+                               row.kilowatts > 0 ? figure(row.megawatt_hours) : "",
+                               figure(expense_of(study, row)), row.on_front ? "*" : ""});
+    }
+    line.resize(cells[0].size());
+    line.back() = row.outcome.best ? row.outcome.best->label : "none: " + row.outcome.why_none;
+    cells.push_back(std::move(line));
+  }
+  for (const UnbuiltCluster& cluster : study.unbuilt) {
+    cells.emplace_back(cells[0].size());
+    cells.back().front() = cluster.name;
+    cells.back().back() = "cannot be built";
+  }
+  return aligned(cells, {.indent = 0, .texts = 1, .ends_in_text = true});
+}
+
+/// Of the rows that have a plan and fewer GPUs than `row`, the fastest of the largest.
+std::optional<std::size_t> next_smaller(const HardwareStudy& study, const Rows& rows,
+                                        std::size_t row) {
+  const auto gpus = [&](std::size_t i) { return study.clusters[i].parts.gpus; };
+  const auto rank = [&](std::size_t i) { return std::pair(gpus(i), -rows[i].days); };
+  std::optional<std::size_t> next;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i].outcome.best && gpus(i) < gpus(row) && (!next || rank(i) > rank(*next))) next = i;
+  }
+  return next;
+}
+
+std::string goal_lines(const HardwareStudy& study, const Rows& rows) {
+  const GoalAnswer answer = answer_goal(study, rows);
+  if (!answer.fastest) return "No plan fits on any of these clusters.\n";
+  const auto gpus = [&](std::size_t i) {
+    return static_cast<double>(study.clusters[i].parts.gpus);
+  };
+  const auto described = [&](std::size_t i) {
+    return terminal_text(fmt::format("{} ({} days, {})", study.clusters[i].name,
+                                     figure(rows[i].days), expense_text(study, rows[i])));
+  };
+  const std::size_t fastest = *answer.fastest;
+  const std::size_t cheapest = answer.cheapest.value_or(fastest);
+  if (!study.goal.days) {
+    if (rows.size() == 1) return "";
+    return fmt::format("Fastest:  {}\nCheapest: {}\n", described(fastest), described(cheapest));
+  }
+  const std::string goal = fmt::format("{} in {} days", tokens_of(study), figure(*study.goal.days));
+  if (!answer.fewest_gpus) {
+    return fmt::format(
+        "None of these clusters trains on {}. The nearest is {}.\n"
+        "At its speed for each GPU that takes {} GPUs; larger clusters usually lose some speed.\n",
+        goal, described(fastest),
+        figure(std::ceil(gpus(fastest) * rows[fastest].days / *study.goal.days)));
+  }
+  const std::size_t fewest = *answer.fewest_gpus;
+  std::string text = fmt::format("The fewest GPUs that train on {}: {}, as {}.\n", goal,
+                                 figure(gpus(fewest)), described(fewest));
+  if (const auto smaller = next_smaller(study, rows, fewest)) {
+    text += fmt::format("The next smaller one is late: {}. No size between was tried.\n",
+                        described(*smaller));
+  } else {
+    text += "No smaller cluster of the study has a plan; fewer GPUs may still do.\n";
+  }
+  if (cheapest != fewest) text += fmt::format("The cheapest in time: {}.\n", described(cheapest));
+  return text;
+}
+
+}  // namespace
+
+std::map<std::string, std::string> study_files(const HardwareStudy& study, const Rows& rows) {
+  const Json clusters = rows_json(study, rows);
+  return {{"study.csv", study_csv(clusters)},
+          {"study.json", study_json(study, rows, clusters)},
+          {"front.svg", front_svg(study, rows)}};
+}
+
+page::Section study_section(const HardwareStudy& study, const Rows& rows) {
+  using page::Unit;
+  const std::string unit = expense_unit(study);
+  page::Table table{"To train on " + tokens_of(study),
+                    {{"cluster"},
+                     {"GPUs", Unit::kNumber},
+                     {"days", Unit::kNumber, true},
+                     {unit.empty() ? "cost" : unit, Unit::kNumber, true},
+                     {"iteration", Unit::kTime},
+                     {"MFU", Unit::kShare},
+                     {"on the front"},
+                     {"best plan"}}};
+  const auto add_without_plan = [&](const std::string& name, const std::string& why) {
+    table.rows.emplace_back(table.columns.size());
+    table.rows.back().front() = name;
+    table.rows.back().back() = why;
+  };
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const StudyCluster& cluster = study.clusters[i];
+    const StudyRow& row = rows[i];
+    if (const std::optional<ClusterPlan>& plan = row.outcome.best) {
+      table.rows.push_back({cluster.name, cluster.parts.gpus, row.days, expense_of(study, row),
+                            plan->iteration, plan->mfu, row.on_front ? "yes" : "no", plan->label});
+    } else {
+      add_without_plan(cluster.name, row.outcome.why_none);
+    }
+  }
+  for (const UnbuiltCluster& cluster : study.unbuilt) {
+    add_without_plan(cluster.name, "cannot be built: " + cluster.reason);
+  }
+  page::List answers{"The answer", page::List::Style::kRanked};
+  std::istringstream lines(goal_lines(study, rows));
+  for (std::string line; std::getline(lines, line);) answers.items.push_back({line});
+  if (rows.size() == 1) return {"Clusters", "", {answers, table}};
+  return {"Clusters", "", {answers, page::Plot{front_svg(study, rows)}, table}};
+}
+
+std::string study_table(const HardwareStudy& study, const Rows& rows) {
+  const std::string title = study.title.empty() ? "" : terminal_text(study.title) + '\n';
+  const std::string answer = goal_lines(study, rows);
+  return fmt::format("{}To train on {}; * marks the front of time against cost.\n\n{}{}{}", title,
+                     tokens_of(study), cluster_table(study, rows), answer.empty() ? "" : "\n",
+                     answer);
+}
+
+}  // namespace astra

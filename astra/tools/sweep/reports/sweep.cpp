@@ -1,0 +1,81 @@
+#include "astra/tools/sweep/reports/sweep.h"
+
+#include <fmt/compile.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "astra/tools/sweep/search/space.h"
+
+namespace astra {
+namespace {
+
+std::string plan_flags(const TrainingPlan& plan) {
+  std::string flags;
+  for (const auto& [name, axis] : kCountAxes) {
+    fmt::format_to(std::back_inserter(flags), FMT_COMPILE("--{} {} "), name, plan.*axis.choice);
+  }
+  if (plan.pp > 1) flags += fmt::format("--schedule {} ", schedule_name(plan));
+  return flags + fmt::format("--sharding {} --recompute {}", name_of(kShardings, plan.sharding),
+                             recompute_text(plan.recompute));
+}
+
+}  // namespace
+
+std::string command_of(const ClusterReport& report, const PlanRow& row) {
+  return (row.rerun ? report.rerun_command : report.analytical_command) + ' ' +
+         plan_flags(row.plan);
+}
+
+std::string plan_label(const TrainingPlan& plan) {
+  std::string label = fmt::format("tp{} pp{}", plan.tp, plan.pp);
+  for (const auto& [name, count] :
+       {std::pair{"vpp", plan.chunks}, {"cp", plan.cp}, {"ep", plan.ep}}) {
+    if (count > 1) label += fmt::format(" {}{}", name, count);
+  }
+  label += fmt::format(" dp{}", plan.dp());
+  if (plan.micro_batch > 1) label += fmt::format(" mb{}", plan.micro_batch);
+  if (plan.pp > 1 && plan.chunks == 1) label += fmt::format(" {}", schedule_name(plan));
+  if (plan.sharding != Sharding::kNone) {
+    label += fmt::format(" {}", name_of(kShardings, plan.sharding));
+  }
+  if (plan.recompute != Recompute::none()) label += " recompute-" + recompute_text(plan.recompute);
+  return label;
+}
+
+double usable_gib(const ClusterReport& report) {
+  return in_gibibytes(usable_memory(report.cluster.job.platform.accelerator));
+}
+
+std::string_view limit_name(const Trial& trial) {
+  if (trial.limit == Cause::kCompute) return "compute";
+  return trial.limit == Cause::kBubble ? "bubble" : name_of(kCommunicationCauses, trial.limit);
+}
+
+std::ptrdiff_t count_dropped(const Ranking& ranking, Verdict verdict) {
+  return std::ranges::count(ranking.dropped, verdict,
+                            [](const PlanRow& row) { return row.last().verdict; });
+}
+
+const PlanRow* nearest_miss(const Ranking& ranking) {
+  const PlanRow* nearest = nullptr;
+  for (const PlanRow& row : ranking.dropped) {
+    if (row.last().verdict == Verdict::kFailed) continue;
+    if (nearest == nullptr || row.last().memory < nearest->last().memory) nearest = &row;
+  }
+  return nearest;
+}
+
+std::string why_no_plan(const ClusterReport& report) {
+  const Ranking& ranking = report.ranking;
+  if (ranking.dropped.empty()) return "no plan is legal";
+  if (has_failure(ranking)) {
+    return "every plan that fits has failed, for one: " + ranking.dropped.back().last().message;
+  }
+  const PlanRow& miss = *nearest_miss(ranking);
+  return fmt::format("no plan fits; the nearest, {}, needs {:.1f} of {:.1f} GiB",
+                     plan_label(miss.plan), in_gibibytes(miss.last().memory), usable_gib(report));
+}
+
+}  // namespace astra

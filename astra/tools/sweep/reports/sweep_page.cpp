@@ -1,0 +1,114 @@
+#include <fmt/core.h>
+
+#include <map>
+
+#include "astra/report/page/chart.h"
+#include "astra/report/sections/fabric.h"
+#include "astra/tools/sweep/reports/sweep.h"
+#include "system/input/quantity.h"
+
+namespace astra {
+namespace {
+
+page::Table plans_block(const Ranking& ranking, const std::string& backend) {
+  using page::Unit;
+  constexpr std::size_t kMostRows = 500;
+  page::Table table{ranking.ranked.size() > kMostRows
+                        ? fmt::format("The best {} of {} plans; sweep.csv has all", kMostRows,
+                                      ranking.ranked.size())
+                        : "Every plan that fits",
+                    {{"rank", Unit::kNumber},
+                     {"plan"},
+                     {"analytical", Unit::kTime},
+                     {"rerun on " + backend, Unit::kTime},
+                     {"MFU", Unit::kShare, true},
+                     {"memory", Unit::kBytes, true},
+                     {"longest wait"},
+                     {"its share", Unit::kShare}}};
+  if (ranking.by_goodput) {
+    table.columns.insert(table.columns.begin() + 2,
+                         {{"mean days", Unit::kNumber}, {"goodput", Unit::kShare}});
+  }
+  for (const PlanRow& row : ranking.ranked) {
+    if (table.rows.size() == kMostRows) break;
+    const Trial& last = row.last();
+    const bool waits = last.limit != Cause::kCompute;
+    table.rows.push_back({std::ssize(table.rows) + 1, plan_label(row.plan), row.analytical.total,
+                          row.rerun ? page::Cell(last.total) : page::Cell(), last.mfu, last.memory,
+                          waits ? limit_name(last) : "none",
+                          waits ? page::Cell(last.limit_time / last.total) : page::Cell()});
+    if (!ranking.by_goodput) continue;
+    std::vector<page::Cell>& cells = table.rows.back();
+    cells.insert(cells.begin() + 2,
+                 {row.outlook ? page::Cell(row.mean_days()) : page::Cell(),
+                  row.outlook ? page::Cell(row.outlook->goodput) : page::Cell()});
+  }
+  return table;
+}
+
+page::Section plans_section(const ClusterReport& report, const std::string& backend) {
+  using page::Unit;
+  const Ranking& ranking = report.ranking;
+  if (ranking.ranked.empty()) {
+    return {
+        "Plans", "", {page::Paragraph{fmt::format("Nothing to rank: {}.", why_no_plan(report))}}};
+  }
+  const PlanRow& winner = ranking.ranked.front();
+  const Trial& best = winner.last();
+  page::Figures figures{
+      {{"Best iteration", best.total, Unit::kTime, plan_label(winner.plan)},
+       {"MFU", best.mfu, Unit::kShare, "of the GPUs' peak"},
+       {"Memory", best.memory, Unit::kBytes, fmt::format("of {:.1f} GiB", usable_gib(report))},
+       {"Plans that fit", std::ssize(ranking.ranked), Unit::kNumber,
+        fmt::format("of {} legal; dropped.csv has the rest", report.cluster.plans.size())}}};
+  if (const auto& outlook = winner.outlook) {
+    figures.figures.insert(figures.figures.begin(),
+                           {"Days to train", outlook->mean.days(), Unit::kNumber,
+                            fmt::format("on average, at {:.1f}% goodput", 100 * outlook->goodput)});
+  }
+  return {"Plans",
+          rerun_remarks(ranking.ranked),
+          {figures, plans_block(ranking, backend), page::Plot{degrees_svg(report)}}};
+}
+
+}  // namespace
+
+std::string degrees_svg(const ClusterReport& report) {
+  std::map<int, std::map<int, const PlanRow*>> best;
+  for (const PlanRow& row : report.ranking.ranked) {
+    const PlanRow*& kept = best[row.plan.tp][row.plan.pp];
+    if (kept == nullptr || row.analytical.total < kept->analytical.total) kept = &row;
+  }
+  Chart chart{fmt::format("{} on {}: the best plan at each TP and PP",
+                          report.cluster.job.model.name, report.cluster.name),
+              {"pipeline stages (PP)", Scale::kLog},
+              {"analytical time of an iteration, s"}};
+  for (const auto& [tp, by_pp] : best) {
+    ChartSeries series{.name = fmt::format("TP {}", tp), .line = true};
+    for (const auto& [pp, row] : by_pp) {
+      const Time time = row->analytical.total;
+      series.points.push_back({static_cast<double>(pp), in_seconds(time),
+                               fmt::format("{}: {}", plan_label(row->plan), readable(time))});
+    }
+    chart.series.push_back(std::move(series));
+  }
+  return chart_svg(chart);
+}
+
+page::Page sweep_page(const SweepReport& report, const ClusterReport& shown) {
+  page::Page page{"Plans for " + shown.cluster.job.model.name,
+                  job_line(shown),
+                  {plans_section(shown, report.backend)}};
+  if (!shown.ranking.ranked.empty()) {
+    const std::string how = winner_section(shown).substr(1);
+    page.sections.push_back({"Running it", "", {page::Paragraph{how, true}}});
+  }
+  std::vector<page::Item> inputs;
+  for (const ClusterReport& cluster : report.clusters) {
+    inputs.push_back({cluster.cluster.name, cluster_line(cluster.cluster.topology)});
+  }
+  page.sections.push_back(page::inputs_section(inputs, report.notes));
+  return page;
+}
+
+}  // namespace astra

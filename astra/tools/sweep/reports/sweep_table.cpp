@@ -1,0 +1,173 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "astra/report/sections/goodput.h"
+#include "astra/report/text/text_output.h"
+#include "astra/tools/sweep/reports/megatron.h"
+#include "astra/tools/sweep/reports/sweep.h"
+#include "astra/tools/sweep/search/space.h"
+#include "system/input/quantity.h"
+
+namespace astra {
+namespace {
+
+/// The columns that a ranking by goodput adds.
+constexpr std::string_view kOutlookLayout = "{:>8} {:>7}  {}";
+
+std::string outlook_cells(const std::optional<Outlook>& outlook, const std::string& rest) {
+  if (!outlook) return fmt::format(kOutlookLayout, "never", "", rest);
+  return fmt::format(kOutlookLayout, days_text(outlook->mean),
+                     fmt::format("{:.1f}%", 100 * outlook->goodput), rest);
+}
+
+std::string plans_table(const Ranking& ranking, const std::string& backend, int rows) {
+  constexpr std::string_view kLayout =
+      "{:>3} {:>3} {:>3} {:>3} {:>3} {:>3} {:>5} {:>3}  {:<11} {:<8} {:<9} {:>10} {:>10} {:>5} "
+      "{:>5}  {}\n";
+  std::string text = fmt::format(
+      kLayout, "#", "TP", "PP", "VPP", "CP", "EP", "DP", "MB", "schedule", "sharding", "recompute",
+      "analytical", ranking.ranked.front().rerun ? backend : "", "MFU", "GiB",
+      ranking.by_goodput ? fmt::format(kOutlookLayout, "days", "goodput", "longest wait")
+                         : "longest wait");
+  for (int i = 0; i < rows && i < std::ssize(ranking.ranked); ++i) {
+    const PlanRow& row = ranking.ranked[i];
+    const TrainingPlan& plan = row.plan;
+    const Trial& last = row.last();
+    const std::string wait =
+        last.limit == Cause::kCompute
+            ? "none"
+            : fmt::format("{} {:.1f}%", limit_name(last), 100 * (last.limit_time / last.total));
+    text +=
+        fmt::format(kLayout, i + 1, plan.tp, plan.pp, plan.chunks, plan.cp, plan.ep, plan.dp(),
+                    plan.micro_batch, schedule_name(plan), name_of(kShardings, plan.sharding),
+                    recompute_text(plan.recompute), readable(row.analytical.total),
+                    row.rerun ? readable(last.total) : "", fmt::format("{:.1f}%", 100 * last.mfu),
+                    fmt::format("{:.1f}", in_gibibytes(last.memory)),
+                    ranking.by_goodput ? outlook_cells(row.outlook, wait) : wait);
+  }
+  return text;
+}
+
+std::string wrapped(const std::vector<std::string>& flags) {
+  constexpr std::size_t kWidth = 96;
+  std::string text;
+  std::string line = " ";
+  for (const std::string& flag : flags) {
+    if (line.size() > 1 && line.size() + flag.size() >= kWidth) {
+      text += line + " \\\n";
+      line = " ";
+    }
+    line += ' ' + flag;
+  }
+  return text + line + '\n';
+}
+
+std::string megatron_section(const Model& model, const std::vector<PlanRow>& rows) {
+  const MegatronFlags winner = megatron_flags(model, rows.front().plan);
+  std::string text = "\nMegatron flags for plan 1:\n" + wrapped(winner.flags);
+  if (winner.missing.empty()) return text;
+  text += fmt::format("Megatron has no flag for {}.", fmt::join(winner.missing, ", or for "));
+  for (const PlanRow& row : rows) {
+    const MegatronFlags other = megatron_flags(model, row.plan);
+    if (!other.missing.empty()) continue;
+    return text + fmt::format(" The best that it runs as it is, plan {} at {}:\n{}",
+                              &row - rows.data() + 1, readable(row.last().total),
+                              wrapped(other.flags));
+  }
+  return text + '\n';
+}
+
+std::string counts_section(const ClusterReport& report) {
+  const Ranking& ranking = report.ranking;
+  std::string text = fmt::format("\nLegal plans: {}\n", report.cluster.plans.size());
+  const auto line = [&](std::ptrdiff_t count, std::string_view what) {
+    if (count > 0) text += fmt::format("{:>8}  {}\n", count, what);
+  };
+  line(std::ssize(ranking.ranked), "ranked");
+  line(count_dropped(ranking, Verdict::kStateTooLarge),
+       fmt::format("dropped: weights, gradients and optimizer state pass the usable {:.1f} GiB",
+                   usable_gib(report)));
+  line(count_dropped(ranking, Verdict::kActivationsTooLarge),
+       "dropped: no room for the activations");
+  line(count_dropped(ranking, Verdict::kFailed), "dropped: the run failed; dropped.csv says why");
+  return text;
+}
+
+}  // namespace
+
+std::string job_line(const ClusterReport& report) {
+  const ModelJob& job = report.cluster.job;
+  return fmt::format("{} on {} x {} ({}); {} x {} tokens an iteration; {}, {}", job.model.name,
+                     job.plan.gpus, job.platform.accelerator.name, report.cluster.name,
+                     job.plan.global_batch, job.plan.sequence, job.platform.stack.name,
+                     name_of(kPrecisions, job.plan.precision));
+}
+
+std::string rerun_remarks(const std::vector<PlanRow>& rows) {
+  const PlanRow& winner = rows.front();
+  if (!winner.rerun) return "";
+  std::string text;
+  // A time over the plan's goodput is what an iteration takes in the long run.
+  const auto stretched = [](const PlanRow& row, Time time) {
+    return time.real() / (row.outlook ? row.outlook->goodput : 1);
+  };
+  const auto favourite = std::ranges::min_element(rows, {}, [&](const PlanRow& row) {
+    return std::pair(!row.outlook, stretched(row, row.analytical.total));
+  });
+  if (favourite != rows.begin() && favourite->rerun) {
+    text += fmt::format("Contention changes the winner: without it, plan {} would be first.\n",
+                        favourite - rows.begin() + 1);
+  }
+  const auto contenders = std::ranges::count_if(rows, [&](const PlanRow& row) {
+    return row.outlook.has_value() == winner.outlook.has_value() &&
+           stretched(row, row.analytical.total) < stretched(winner, winner.rerun->total);
+  });
+  const auto reruns =
+      std::ranges::count_if(rows, [](const PlanRow& row) { return row.rerun.has_value(); });
+  if (contenders > reruns) {
+    text += fmt::format(
+        "{} plans have an analytical time below the winner's rerun; --confirm {} reruns them "
+        "all.\n",
+        contenders, contenders);
+  }
+  return text;
+}
+
+std::string winner_section(const ClusterReport& report) {
+  const ModelJob& job = report.cluster.job;
+  const PlanRow& winner = report.ranking.ranked.front();
+  std::string text =
+      fmt::format("\nRun plan 1:\n  {}\n", terminal_text(command_of(report, winner)));
+  if (const auto& outlook = winner.outlook) {
+    text += fmt::format(
+        "With failures and a checkpoint every {}, the run takes {} days at the median, and {} at "
+        "the\n95th percentile. The plans are ranked by their mean days.\n",
+        readable(outlook->interval), days_text(outlook->median), days_text(outlook->p95));
+  } else if (job.tokens && !report.ranking.by_goodput) {
+    const double iterations = *job.tokens / static_cast<double>(job.plan.tokens());
+    text += fmt::format("It trains on {:g} tokens in {:.1f} days.\n", *job.tokens,
+                        iterations * in_seconds(winner.last().total) / 86400);
+  }
+  return text + megatron_section(job.model, report.ranking.ranked);
+}
+
+std::string sweep_table(const ClusterReport& report, const std::string& backend, int rows) {
+  const Ranking& ranking = report.ranking;
+  std::string text = terminal_text(job_line(report)) + "\n\n";
+  if (!ranking.ranked.empty()) {
+    return text + plans_table(ranking, backend, rows) + rerun_remarks(ranking.ranked) +
+           winner_section(report) + counts_section(report);
+  }
+  text += fmt::format("Nothing to rank: {}.\n", terminal_text(why_no_plan(report)));
+  if (report.smallest) {
+    text += fmt::format("The smallest cluster that would do has {} GPUs, with {}.\n",
+                        report.smallest->gpus, plan_label(*report.smallest));
+  } else if (!ranking.dropped.empty() && !has_failure(ranking)) {
+    text += fmt::format("No cluster of up to {} GPUs would do; allow more values on the axes.\n",
+                        kLargestClusterTried);
+  }
+  return text + counts_section(report);
+}
+
+}  // namespace astra

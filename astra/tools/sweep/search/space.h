@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "astra/job/model_job.h"
+
+namespace astra {
+
+/// The values that a sweep tries. An empty list stands for all that a planner would consider;
+/// docs/sweep.md gives those ranges.
+struct PlanSpace {
+  std::vector<int> tp;
+  std::vector<int> pp;
+  std::vector<int> chunks;
+  std::vector<int> cp;
+  std::vector<int> ep;
+  std::vector<int> micro_batch;
+  std::vector<Sharding> sharding;
+  std::vector<Recompute> recompute;
+  std::vector<Schedule> schedule;
+};
+
+/// An axis of whole numbers.
+struct CountAxis {
+  std::vector<int> PlanSpace::*values;
+  int TrainingPlan::*choice;
+};
+
+/// By the name of their option.
+inline constexpr auto kCountAxes = std::to_array<Named<CountAxis>>(
+    {{"tp", {&PlanSpace::tp, &TrainingPlan::tp}},
+     {"pp", {&PlanSpace::pp, &TrainingPlan::pp}},
+     {"vpp", {&PlanSpace::chunks, &TrainingPlan::chunks}},
+     {"cp", {&PlanSpace::cp, &TrainingPlan::cp}},
+     {"ep", {&PlanSpace::ep, &TrainingPlan::ep}},
+     {"micro-batch", {&PlanSpace::micro_batch, &TrainingPlan::micro_batch}}});
+
+/// Every legal plan in `space`, each job once. All else in them is as in the job's own plan.
+std::vector<TrainingPlan> list_plans(const ModelJob& job, const ClusterShape& shape,
+                                     const PlanSpace& space);
+
+/// Warns of each listed value that none of `plans` has. Throws an InputError if there is no plan.
+void check_space(const ModelJob& job, const PlanSpace& space,
+                 const std::vector<TrainingPlan>& plans, Notes& notes);
+
+/// What the plan's fullest GPU holds.
+StageMemory memory_of(const ModelJob& job, const ClusterShape& shape, const TrainingPlan& plan);
+
+inline constexpr int kLargestClusterTried = 32768;
+
+/// A plan that fits on the fewest GPUs: part of a server like those of `shape`, or whole ones.
+/// Open axes that only trade memory for time are set to save memory.
+std::optional<TrainingPlan> smallest_fit(ModelJob job, ClusterShape shape, PlanSpace space);
+
+}  // namespace astra

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "astra/run/goodput/goodput.h"
+#include "astra/tools/sweep/search/saved_state.h"
+#include "astra/tools/sweep/search/team.h"
+#include "astra/tools/sweep/search/trial.h"
+
+namespace astra {
+
+/// A cluster, and the plans to try on it.
+struct SweptCluster {
+  std::string name;
+  Topology topology;
+  ModelJob job;
+  std::vector<TrainingPlan> plans;
+};
+
+struct SweepSettings {
+  Settings rerun;   ///< The ranking has the same, but for its backend.
+  int confirm = 0;  ///< How many of each cluster's best plans to rerun.
+  int threads = 0;  ///< At most; 0 for one a core.
+  /// Told when a step starts, and then the share of it that is done. Calls never overlap.
+  std::function<void(const std::string&)> begin;
+  std::function<void(double)> progress;
+  /// If set, plans are ranked by their mean days to train, in place of their iteration time.
+  std::optional<GoodputRequest> goodput;
+};
+
+struct PlanRow {
+  TrainingPlan plan;
+  Trial analytical;
+  std::optional<Trial> rerun;
+  std::optional<Outlook> outlook;  ///< If the settings ask for it, and the run can finish.
+
+  const Trial& last() const { return rerun ? *rerun : analytical; }
+  /// Infinite without an outlook.
+  double mean_days() const;
+};
+
+struct Ranking {
+  /// The plans that were rerun, by that time; then the others, by their analytical time. Of two
+  /// that tie, the one that needs less memory is first.
+  std::vector<PlanRow> ranked;
+  std::vector<PlanRow> dropped;  ///< Those that failed are last.
+  bool by_goodput = false;       ///< Days to train stand for the times in that order.
+};
+
+bool has_failure(const Ranking& ranking);
+
+/// Times every plan that fits, and reruns the best. The rankings, one for each cluster, do not
+/// depend on the threads, the team or what `state` held. Every member of the team calls it with the
+/// same clusters; `state` is the leader's, and may be null.
+std::vector<Ranking> sweep(const std::vector<SweptCluster>& clusters, const SweepSettings& settings,
+                           Team& team, SavedState* state);
+
+}  // namespace astra

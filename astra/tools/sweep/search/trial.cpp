@@ -1,0 +1,96 @@
+#include "astra/tools/sweep/search/trial.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "astra/tools/sweep/search/space.h"
+#include "system/core/hash.h"
+
+namespace astra {
+namespace {
+
+void find_limit(const Ledger& ledger, Trial& trial) {
+  Cause longest = Cause::kBubble;
+  for (const auto& [name, cause] : kCommunicationCauses) {
+    if (ledger[cause] > ledger[longest]) longest = cause;
+  }
+  trial.limit = ledger[longest].is_zero() ? Cause::kCompute : longest;
+  trial.limit_time = ledger[trial.limit];
+}
+
+/// Takes a number and the space after it off the front of `text`.
+template <class Number>
+bool take(std::string_view& text, Number& number) {
+  const char* end = text.data() + text.size();
+  const auto [rest, error] = std::from_chars(text.data(), end, number);
+  if (error != std::errc() || rest == end || *rest != ' ') return false;
+  text = {rest + 1, end};
+  return true;
+}
+
+}  // namespace
+
+Trial try_plan(const ModelJob& job, const TrainingPlan& plan, const Topology& topology,
+               const Settings& settings) {
+  Trial trial;
+  try {
+    const StageMemory memory = memory_of(job, topology.shape, plan);
+    const Bytes usable = usable_memory(job.platform.accelerator);
+    trial.memory = memory.total();
+    if (trial.memory > usable) {
+      const bool state_fits = memory.weights + memory.gradients + memory.optimizer <= usable;
+      trial.verdict = state_fits ? Verdict::kActivationsTooLarge : Verdict::kStateTooLarge;
+      return trial;
+    }
+    Notes notes;
+    const Prediction prediction =
+        predict(job.model, plan, topology, job.platform, settings, notes, job.measured);
+    trial.total = prediction.outcome.result.total;
+    trial.mfu = prediction.mfu;
+    find_limit(prediction.outcome.result.summary(), trial);
+    trial.message = fmt::format("{}", fmt::join(notes.warnings(), "; "));
+  } catch (const std::exception& error) {
+    trial.verdict = Verdict::kFailed;
+    trial.message = error.what();
+  }
+  std::ranges::replace(trial.message, '\n', ' ');
+  return trial;
+}
+
+std::string trial_line(const NumberedTrial& numbered) {
+  const Trial& trial = numbered.trial;
+  const std::string fields =
+      fmt::format("{} {} {} {} {} {} {} {}", numbered.number, static_cast<int>(trial.verdict),
+                  trial.memory.count(), trial.total.count(), trial.mfu,
+                  static_cast<int>(trial.limit), trial.limit_time.count(), trial.message);
+  return fmt::format("{} {}\n", digest(fields), fields);
+}
+
+std::optional<NumberedTrial> parse_trial(std::string_view line) {
+  std::uint64_t checksum = 0;
+  if (!take(line, checksum) || checksum != digest(line)) return std::nullopt;
+  std::size_t number = 0;
+  std::uint8_t verdict = 0;
+  std::uint8_t limit = 0;
+  std::int64_t memory = 0;
+  std::int64_t total = 0;
+  std::int64_t limit_time = 0;
+  double mfu = 0;
+  if (!(take(line, number) && take(line, verdict) && take(line, memory) && take(line, total) &&
+        take(line, mfu) && take(line, limit) && take(line, limit_time))) {
+    return std::nullopt;
+  }
+  return NumberedTrial{number,
+                       {static_cast<Verdict>(verdict), Bytes(memory), Time(total), mfu,
+                        static_cast<Cause>(limit), Time(limit_time), std::string(line)}};
+}
+
+std::uint64_t digest(std::string_view text, std::uint64_t before) {
+  std::uint64_t hash = hash_of(before, text.size());
+  for (const unsigned char byte : text) hash = scramble(hash ^ byte);
+  return hash;
+}
+
+}  // namespace astra

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "astra/job/tokens.h"
+#include "network/topology/inventory.h"
+#include "network/topology/topology.h"
+
+// One job on several clusters: what each takes to train it, in days, money and energy.
+
+namespace astra {
+
+/// What a study can vary. These are the keys of its "axes".
+inline constexpr auto kStudyAxes = std::to_array<std::string_view>(
+    {"fabric", "gpu", "gpus", "nic_bandwidth", "nvlink_domain", "oversubscription"});
+
+struct StudyCluster {
+  std::string name;           ///< Unique in the study, short, and fit to be a file's.
+  std::string topology_json;  ///< A topology file that gives `topology`.
+  Topology topology;
+  /// Its value on each of `kStudyAxes`; empty where its fabric has none.
+  std::array<std::string, kStudyAxes.size()> axes;
+  Inventory parts;
+  std::string family;  ///< Shared by clusters that differ only in their number of GPUs.
+};
+
+/// A combination of the axes that cannot be built.
+struct UnbuiltCluster {
+  std::string name;
+  std::string reason;
+};
+
+/// One part's price, in the user's currency, and its mean draw.
+struct PartPrice {
+  double price = 0;     ///< To buy it.
+  double per_hour = 0;  ///< To rent it.
+  double watts = 0;
+};
+
+/// The user's own figures: there are no defaults.
+struct Prices {
+  std::string currency;
+  /// For each of the study's clusters, the price of each of `kPartKinds`.
+  std::vector<std::array<PartPrice, kPartKinds.size()>> parts;
+  double years = 0;        ///< Over which what is bought is written off.
+  double electricity = 0;  ///< For a kilowatt-hour.
+  double pue = 1;          ///< The building's draw over the cluster's.
+};
+
+struct Goal {
+  std::optional<double> tokens;
+  std::optional<double> days;  ///< Asks for the fewest GPUs that take no longer.
+
+  double tokens_or_trillion() const { return tokens.value_or(kUsualTokens); }
+};
+
+struct HardwareStudy {
+  std::string title;
+  std::vector<StudyCluster> clusters;  ///< At least one.
+  std::vector<UnbuiltCluster> unbuilt;
+  /// The job's options, one word each: "--model=llama3-70b", "--tp=4,8" or "--exact=true".
+  std::vector<std::string> arguments;
+  std::vector<Location> argument_places;  ///< Where the file gives each of `arguments`.
+  std::optional<Prices> prices;
+  Goal goal;
+};
+
+/// Reads a study in JSON or YAML. Its clusters' graphs are not built unless their fabric needs it.
+HardwareStudy read_study(const TextFile& file, Notes& notes);
+
+/// The best plan on one cluster.
+struct ClusterPlan {
+  std::string label;  ///< Such as "tp8 pp4 dp32".
+  Time iteration;
+  double tokens = 0;    ///< In an iteration.
+  double mfu = 0;       ///< From 0 to 1.
+  std::string command;  ///< That reproduces it.
+  double goodput = 1;   ///< The share of a run that is training, where failures are simulated.
+};
+
+struct ClusterOutcome {
+  std::optional<ClusterPlan> best;
+  std::string why_none;  ///< If no plan fits.
+};
+
+/// The figures are for the goal's tokens, or `kUsualTokens` if it gives none; 0 where no plan fits.
+struct StudyRow {
+  ClusterOutcome outcome;
+  double days = 0;
+  double purchase = 0;  ///< What the cluster's bought parts cost.
+  double kilowatts = 0;
+  double megawatt_hours = 0;
+  double cost = 0;
+  /// No other row is as good in both days and expense, and better in one.
+  bool on_front = false;
+  double gpu_hours = 0;
+};
+
+/// `outcomes` and the result have an entry for each of the study's clusters, in their order.
+std::vector<StudyRow> price_study(const HardwareStudy& study,
+                                  const std::vector<ClusterOutcome>& outcomes);
+
+/// Rows that answer the goal's question. A tie goes to the cheaper, and then to the faster.
+struct GoalAnswer {
+  std::optional<std::size_t> fewest_gpus;  ///< Of those that are in time.
+  std::optional<std::size_t> cheapest;     ///< Likewise.
+  std::optional<std::size_t> fastest;      ///< Of all on which a plan fits.
+};
+
+GoalAnswer answer_goal(const HardwareStudy& study, const std::vector<StudyRow>& rows);
+
+/// What the front sets against days: the row's cost, or without prices its GPU-hours.
+double expense_of(const HardwareStudy& study, const StudyRow& row);
+
+}  // namespace astra

@@ -1,0 +1,279 @@
+#include "astra/tools/sweep/study/study_clusters.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "astra/presets/presets.h"
+#include "network/topology/formats.h"
+#include "system/input/quantity.h"
+
+namespace astra {
+namespace {
+
+using Kind = InputTree::Kind;
+
+constexpr std::size_t kMostClusters = 1000;
+constexpr std::size_t kLongestName = 60;
+
+/// Changes to a topology: a named cluster's, one value of an axis, or several of these together.
+struct ClusterVariant {
+  std::string name;
+  std::string family;  ///< Its name, less its number of GPUs.
+  std::vector<InputTree> settings;
+};
+
+struct Axis {
+  std::string_view key;
+  /// Where a topology file has it, if under another key.
+  std::string_view object;
+  std::string_view member;
+  /// Checks a value, and gives its part of a cluster's name.
+  std::string (*name)(const JsonValue&);
+};
+
+std::string fabric_name(const JsonValue& value) {
+  for (const std::string_view name : fabric_names()) {
+    if (same_name(name, value.text())) return std::string(name);
+  }
+  unknown_name("fabric", value.text(), fabric_names(), value.location());
+}
+
+std::string gpu_name(const JsonValue& value) {
+  const std::string text = value.text();
+  try {
+    return find_gpu(text).name;
+  } catch (const InputError& error) {
+    value.refuse(error.what());
+  }
+}
+
+constexpr auto kAxes = std::to_array<Axis>({
+    {"fabric", "", "", fabric_name},
+    {"gpu", "", "", gpu_name},
+    {"gpus", "", "", [](const JsonValue& v) { return std::to_string(v.integer(1, kMostGpus)); }},
+    {"nic_bandwidth", "nic", "bandwidth", [](const JsonValue& v) { return exact_text(v.rate()); }},
+    {"nvlink_domain", "nvlink", "domain",
+     [](const JsonValue& v) { return fmt::format("nvl{}", v.integer(1, kMostGpus)); }},
+    {"oversubscription", "", "",
+     [](const JsonValue& v) { return fmt::format("{:g}to1", v.number(1, 1024)); }},
+});
+static_assert(std::ranges::equal(kAxes, kStudyAxes, {}, &Axis::key));
+
+std::array<std::string, kStudyAxes.size()> axis_values(const Topology& topology) {
+  return {topology.fabric,
+          topology.gpu.name,
+          std::to_string(topology.shape.gpus),
+          exact_text(topology.shape.nic),
+          std::to_string(topology.shape.gpus_per_domain),
+          topology.clos ? fmt::format("{:g}", topology.clos->oversubscription) : ""};
+}
+
+/// `value` as a topology file has it.
+InputTree setting_of(const Axis& axis, InputTree value) {
+  value.key = axis.object.empty() ? axis.key : axis.member;
+  if (axis.object.empty()) return value;
+  return {.key = std::string(axis.object), .source = value.source, .parts = {value}};
+}
+
+/// A topology's keys, among which an axis may go by its own name, over those of its "file".
+std::vector<InputTree> read_settings(const InputTree& object, std::string_view own_key) {
+  std::vector<std::string_view> keys = topology_keys();
+  keys.insert(keys.end(), {"nic_bandwidth", "nvlink_domain", "file"});
+  if (!own_key.empty()) keys.push_back(own_key);
+  object.source.allow_keys(keys);
+
+  std::vector<InputTree> settings;
+  if (const InputTree* path = object.find("file")) {
+    const std::string name = path->source.text();
+    try {
+      const InputTree file = read_input_tree(read_text_file(name));
+      file.source.allow_keys(topology_keys());
+      settings = file.parts;
+    } catch (const InputError& error) {
+      path->source.refuse(fmt::format("this is no topology in our JSON: {}", error.what()));
+    }
+  }
+  for (const InputTree& part : object.parts) {
+    if (same_name(part.key, "file") || same_name(part.key, own_key)) continue;
+    const auto* axis =
+        std::ranges::find_if(kAxes, [&](const Axis& a) { return same_name(a.key, part.key); });
+    if (axis != kAxes.end() && part.kind == Kind::kList) {
+      part.source.refuse(fmt::format("{} is a list; move it to \"axes\"", axis->key));
+    }
+    if (axis != kAxes.end() && part.kind != Kind::kNull) axis->name(part.source);
+    settings.push_back(axis == kAxes.end() ? part : setting_of(*axis, part));
+  }
+  return settings;
+}
+
+void limit_size(std::size_t clusters, const JsonValue& cause) {
+  if (clusters <= kMostClusters) return;
+  cause.refuse(fmt::format(
+      "with this the study passes its limit of {} clusters; give fewer values, or split it",
+      kMostClusters));
+}
+
+std::vector<ClusterVariant> read_named(const InputTree& list, const InputTree* axes) {
+  if (list.source.items().empty()) list.source.refuse("\"clusters\" is empty; add one, or drop it");
+  limit_size(list.parts.size(), list.source);
+  std::vector<ClusterVariant> variants;
+  for (const InputTree& entry : list.parts) {
+    std::vector<InputTree> settings = read_settings(entry, "name");
+    const std::string name = entry.source["name"].text();
+    if (trim(name).empty() || name.size() > kLongestName) {
+      entry.source["name"].refuse(fmt::format("give a name of 1 to {} letters", kLongestName));
+    }
+    for (const Axis& axis : kAxes) {
+      const InputTree* object = axis.object.empty() ? nullptr : entry.find(axis.object);
+      const InputTree* own = object != nullptr ? object->find(axis.member) : nullptr;
+      if (own == nullptr) own = entry.find(axis.key);
+      if (own == nullptr || axes == nullptr || axes->find(axis.key) == nullptr) continue;
+      own->source.refuse(fmt::format("{} is also one of the \"axes\"; keep one", axis.key));
+    }
+    variants.push_back({name, name, std::move(settings)});
+  }
+  return variants;
+}
+
+/// "from" and "to", by a "step" that is added or by "times", which defaults to 2.
+std::vector<ClusterVariant> read_counts(const JsonValue& range) {
+  range.allow_keys({"from", "to", "step", "times"});
+  const auto step = range.find("step");
+  const auto times = range.find("times");
+  if (step && times) times->refuse(R"("step" and "times" are both given; keep one)");
+  const int from = range["from"].integer(1, kMostGpus);
+  const int to = range["to"].integer(from, kMostGpus);
+  const int added = step ? step->integer(1, kMostGpus) : 0;
+  const int factor = step ? 1 : times ? times->integer(2, kMostGpus) : 2;
+  std::vector<ClusterVariant> variants;
+  for (std::int64_t gpus = from; gpus <= to; gpus = gpus * factor + added) {
+    const std::string text = std::to_string(gpus);
+    variants.push_back({text, "", {{"gpus", range, Kind::kValue, text}}});
+    limit_size(variants.size(), range);
+  }
+  return variants;
+}
+
+std::vector<ClusterVariant> read_axis(const Axis& axis, const InputTree& values) {
+  const bool counts = axis.key == "gpus";
+  if (counts && values.kind == Kind::kObject) return read_counts(values.source);
+  limit_size(values.parts.size(), values.source);
+  std::vector<ClusterVariant> variants;
+  for (const InputTree& value : values.entries()) {
+    const std::string name = axis.name(value.source);
+    variants.push_back({name, counts ? "" : name, {setting_of(axis, value)}});
+  }
+  if (variants.empty()) {
+    values.source.refuse(fmt::format("the axis {} is empty; give it values, or drop it", axis.key));
+  }
+  return variants;
+}
+
+std::string joined(const std::string& first, const std::string& second) {
+  return first.empty() || second.empty() ? first + second : first + '-' + second;
+}
+
+/// Each of `variants` with each of `values`. A value with no rival adds nothing to the names.
+std::vector<ClusterVariant> product(const std::vector<ClusterVariant>& variants,
+                                    const std::vector<ClusterVariant>& values) {
+  std::vector<ClusterVariant> combined;
+  for (const ClusterVariant& variant : variants) {
+    for (const ClusterVariant& value : values) {
+      ClusterVariant& both = combined.emplace_back(variant);
+      both.settings.insert(both.settings.end(), value.settings.begin(), value.settings.end());
+      if (values.size() == 1) continue;
+      both.name = joined(both.name, value.name);
+      both.family = joined(both.family, value.family);
+    }
+  }
+  return combined;
+}
+
+std::vector<ClusterVariant> read_variants(const InputTree& root) {
+  const InputTree* axes = root.find("axes");
+  const InputTree* named = root.find("clusters");
+  std::vector<ClusterVariant> variants =
+      named != nullptr ? read_named(*named, axes) : std::vector<ClusterVariant>(1);
+  if (axes == nullptr) return variants;
+  axes->source.allow_keys({kStudyAxes.begin(), kStudyAxes.end()});
+  for (const Axis& axis : kAxes) {
+    const InputTree* given = axes->find(axis.key);
+    if (given == nullptr) continue;
+    const std::vector<ClusterVariant> values = read_axis(axis, *given);
+    limit_size(variants.size() * values.size(), given->source);
+    variants = product(variants, values);
+  }
+  return variants;
+}
+
+/// `name` with nothing that a file system or a shell minds, and unlike those that are `taken`.
+std::string file_name(std::string_view name, std::set<std::string>& taken) {
+  std::string safe;
+  for (const unsigned char letter : name) {
+    const bool kept = std::isalnum(letter) != 0 || letter >= 0x80 || letter == '+' || letter == '_';
+    if (kept) safe += static_cast<char>(letter);
+    if (!kept && !safe.empty() && safe.back() != '-') safe += letter == '.' ? '_' : '-';
+  }
+  safe = safe.empty() ? "cluster" : std::string(trim(safe, "-"));
+  std::string unique = safe;
+  for (int n = 2; !taken.insert(lower_case(unique)).second; ++n) {
+    unique = fmt::format("{}_{}", safe, n);
+  }
+  return unique;
+}
+
+/// An error names the line that the user wrote, not the one that was made from it.
+Topology build(const WrittenTree& written) {
+  const std::string name = "topology";
+  try {
+    return read_topology_json({name, written.json}, gpu_catalog());
+  } catch (const InputError& error) {
+    const std::string message = error.what();
+    if (!message.starts_with(name + ':')) throw;
+    const std::size_t end = message.find(": ");
+    const auto line = to_number(message.substr(name.size() + 1, end - name.size() - 1));
+    std::string reason = message.substr(end + 2);
+    if (const std::string_view whole = "the file"; reason.starts_with(whole)) {
+      reason.replace(0, whole.size(), "the topology");
+    }
+    written.sources.at(static_cast<std::size_t>(line.value_or(1)) - 1).refuse(reason);
+  }
+}
+
+}  // namespace
+
+void read_clusters(const InputTree& root, HardwareStudy& study, Notes& notes) {
+  const InputTree* given = root.find("topology");
+  InputTree base{.source = given != nullptr ? given->source : root.source};
+  overlay(base, {"schema", base.source, Kind::kValue, "1"});
+  if (given != nullptr) {
+    for (const InputTree& setting : read_settings(*given, "")) overlay(base, setting);
+  }
+  std::set<std::string> taken;
+  for (const ClusterVariant& variant : read_variants(root)) {
+    InputTree tree = base;
+    for (const InputTree& setting : variant.settings) overlay(tree, setting);
+    const WrittenTree written = write_tree(tree);
+    try {
+      const Topology topology = build(written);
+      const std::string kind = joined(topology.fabric, topology.gpu.name);
+      const std::string family = variant.family.empty() ? kind : variant.family;
+      const std::string name = !variant.family.empty()
+                                   ? variant.name
+                                   : joined(topology.gpu.name, std::to_string(topology.shape.gpus));
+      study.clusters.push_back({file_name(name, taken), written.json, topology,
+                                axis_values(topology), inventory_of(topology), family});
+    } catch (const InputError& error) {
+      study.unbuilt.push_back({file_name(variant.name, taken), error.what()});
+    }
+  }
+  if (study.clusters.empty()) throw InputError(study.unbuilt.front().reason);
+  for (const UnbuiltCluster& cluster : study.unbuilt) {
+    notes.warn(fmt::format("{} cannot be built: {}", cluster.name, cluster.reason));
+  }
+}
+
+}  // namespace astra

@@ -1,0 +1,162 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "astra/job/tokens.h"
+#include "astra/tools/sweep/study/hardware_study.h"
+#include "astra/tools/sweep/study/study_clusters.h"
+#include "system/input/input_tree.h"
+#include "system/input/quantity.h"
+
+namespace astra {
+namespace {
+
+constexpr int kStudySchema = 1;
+constexpr double kMostMoney = 1e15;
+
+/// Options that are not the job's to give, and where each belongs.
+constexpr auto kNotTheJobs =
+    std::to_array<Named<std::string_view>>({{"topology", "at the top of the study"},
+                                            {"gpus", R"(under "topology" or "axes")"},
+                                            {"tokens", R"(under "goal")"},
+                                            {"study", "on the command line"},
+                                            {"output", "on the command line"}});
+
+void read_job(const InputTree& job, HardwareStudy& study) {
+  for (const auto& [key, source] : job.source.members()) {
+    const InputTree* option = job.find(key);
+    if (option == nullptr) continue;
+    if (const auto place = find_named(kNotTheJobs, key)) {
+      source.refuse(fmt::format("{} is not the job's to set; give it {}", in_quotes(key), *place));
+    }
+    std::vector<std::string> values;
+    for (const InputTree& value : option->entries()) values.push_back(value.source.text());
+    if (values.empty() || values.front().empty()) {
+      source.refuse(fmt::format("{} is empty; give it a value, or drop it", in_quotes(key)));
+    }
+    std::string name = lower_case(trim(key, "-"));
+    std::ranges::replace(name, '_', '-');
+    study.arguments.push_back(fmt::format("--{}={}", name, fmt::join(values, ",")));
+    study.argument_places.push_back(source.location());
+  }
+}
+
+Goal read_goal(const JsonValue& object) {
+  object.allow_keys({"tokens", "days"});
+  const JsonValue tokens = object["tokens"];
+  Goal goal{parse_tokens(tokens.text(), "\"tokens\"", tokens.location())};
+  if (const auto days = object.find("days")) goal.days = days->number(1e-6, 1e6);
+  return goal;
+}
+
+double number_or(const JsonValue& object, std::string_view key, double least, double most,
+                 double otherwise) {
+  const auto value = object.find(key);
+  return value ? value->number(least, most) : otherwise;
+}
+
+PartPrice read_price(const JsonValue& entry) {
+  entry.allow_keys({"price", "per_hour", "watts"});
+  return {.price = number_or(entry, "price", 0, kMostMoney, 0),
+          .per_hour = number_or(entry, "per_hour", 0, kMostMoney, 0),
+          .watts = number_or(entry, "watts", 0, 1e9, 0)};
+}
+
+/// A part has one price, or a table of them: by the cluster's GPU for what is in its servers'
+/// NVLink domains, and otherwise by its NICs' rate.
+PartPrice price_in(const InputTree& part, const Topology& topology) {
+  const auto is_object = [](const InputTree& p) { return p.kind == InputTree::Kind::kObject; };
+  if (std::ranges::none_of(part.parts, is_object)) return read_price(part.source);
+  const bool by_gpu = same_name(part.key, "gpu") || same_name(part.key, "nvswitch");
+  std::optional<PartPrice> found;
+  for (const auto& [key, entry] : part.source.members()) {
+    const PartPrice price = read_price(entry);
+    if (by_gpu ? same_name(key, topology.gpu.name)
+               : parse_rate(key, "the NICs' rate", entry.location()) == topology.shape.nic) {
+      found = price;
+    }
+  }
+  if (found) return *found;
+  part.source.refuse(fmt::format("{} has no price for {}; add one", in_quotes(part.key),
+                                 by_gpu ? topology.gpu.name : exact_text(topology.shape.nic)));
+}
+
+bool any_part_has(const Prices& prices, double PartPrice::*figure) {
+  return std::ranges::any_of(prices.parts, [&](const auto& parts) {
+    return std::ranges::any_of(parts, [&](const PartPrice& part) { return part.*figure > 0; });
+  });
+}
+
+/// Says what the cost leaves out.
+void note_gaps(const JsonValue& object, const Prices& prices, Notes& notes) {
+  std::vector<std::string_view> free;
+  if (!object.find("nic")) free.emplace_back("NICs");
+  if (!object.find("switch") && !object.find("switch_port")) free.emplace_back("switches");
+  if (!object.find("link")) free.emplace_back("links");
+  if (!free.empty()) {
+    notes.assume(fmt::format("the study's prices leave out {}, so these cost and draw nothing",
+                             fmt::join(free, ", ")));
+  }
+  const bool draws = any_part_has(prices, &PartPrice::watts);
+  if (draws && !object.find("electricity")) {
+    notes.assume("the study gives no price of \"electricity\", so energy costs nothing");
+  }
+  if (!draws && object.find("electricity")) {
+    notes.warn(object["electricity"].location(), "no part has \"watts\", so none is charged for");
+  }
+}
+
+Prices read_prices(const InputTree& tree, const std::vector<StudyCluster>& clusters, Notes& notes) {
+  const JsonValue& object = tree.source;
+  std::vector<std::string_view> keys = names_in(kPartKinds);
+  keys.insert(keys.end(), {"currency", "years", "electricity", "pue"});
+  object.allow_keys(keys);
+  if (!object.find("gpu")) object.refuse(R"(the prices lack "gpu"; add it)");
+  const auto currency = object.find("currency");
+  Prices prices{.currency = currency ? currency->text() : "",
+                .years = number_or(object, "years", 1e-3, 100, 0),
+                .electricity = number_or(object, "electricity", 0, kMostMoney, 0),
+                .pue = number_or(object, "pue", 1, 10, 1)};
+  for (const StudyCluster& cluster : clusters) {
+    auto& parts = prices.parts.emplace_back();
+    for (std::size_t i = 0; i < kPartKinds.size(); ++i) {
+      const InputTree* part = tree.find(kPartKinds[i].name);
+      if (part == nullptr || cluster.parts.*kPartKinds[i].value == 0) continue;
+      parts[i] = price_in(*part, cluster.topology);
+    }
+  }
+  const bool bought = any_part_has(prices, &PartPrice::price);
+  if (bought && prices.years == 0) {
+    object.refuse(R"(parts have a "price"; add "years", over which it is written off)");
+  }
+  if (!bought && !any_part_has(prices, &PartPrice::per_hour) && prices.electricity == 0) {
+    object.refuse(R"(nothing costs anything; give a part a "price" or "per_hour")");
+  }
+  note_gaps(object, prices, notes);
+  return prices;
+}
+
+}  // namespace
+
+HardwareStudy read_study(const TextFile& file, Notes& notes) {
+  const InputTree root = read_input_tree(file);
+  root.source.allow_schema(kStudySchema);
+  root.source.allow_keys(
+      {"schema", "title", "job", "topology", "clusters", "axes", "prices", "goal"});
+  if (!root.find("topology") && !root.find("clusters") && !root.find("axes")) {
+    throw InputError(file.at(1),
+                     "the study has no cluster; add a line such as "
+                     "\"topology: {fabric: rail-optimized, gpu: H100, gpus: 128}\"");
+  }
+  HardwareStudy study;
+  if (const auto title = root.source.find("title")) study.title = title->text();
+  if (const InputTree* job = root.find("job")) read_job(*job, study);
+  if (const auto goal = root.source.find("goal")) study.goal = read_goal(*goal);
+  read_clusters(root, study, notes);
+  if (const InputTree* prices = root.find("prices")) {
+    study.prices = read_prices(*prices, study.clusters, notes);
+  }
+  return study;
+}
+
+}  // namespace astra

@@ -1,0 +1,11 @@
+# Usage: simai_sources(VARIABLE [IN FOLDER] [EXCEPT PATH...])
+# Lists the .cpp files under the current folder, so that a new file needs no line in the build.
+function(simai_sources variable)
+  cmake_parse_arguments(PARSE_ARGV 1 given "" IN EXCEPT)
+  cmake_path(APPEND given_IN *.cpp OUTPUT_VARIABLE pattern)
+  file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS ${pattern})
+  foreach(path IN LISTS given_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX "^${path}(/|$)")
+  endforeach()
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()

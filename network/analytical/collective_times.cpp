@@ -1,0 +1,144 @@
+#include "network/analytical/collective_times.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+namespace astra {
+
+CollectiveTimes::CollectiveTimes(const Topology& topology, Planner& planner, bool exact)
+    : topology_(topology),
+      planner_(planner),
+      tracer_(topology, Routing::kSpray, /*seed=*/0),
+      clos_(topology.clos && !exact ? &*topology.clos : nullptr) {}
+
+Time CollectiveTimes::time_of(const Operation& operation) {
+  // Like operations share an entry, which keeps the table in the processor's cache.
+  const Operation like{operation.collective, operation.size, simplest_like(operation.groups)};
+  if (const auto found = times_.find(like); found != times_.end()) return found->second;
+  const Time time = work_out(like.collective, like.size, sample_of(like.groups));
+  return times_[like] = time;
+}
+
+Time CollectiveTimes::work_out(Collective collective, Bytes size, Sample& sample) {
+  Time time;
+  std::vector<const Pattern*> patterns;
+  std::vector<int> pattern_ids;
+  for (const Group& group : sample.groups) {
+    const Plan& plan = planner_.plan(collective, size, group);
+    time = std::max(time, plan.latency);
+    patterns.push_back(plan.pattern);
+    pattern_ids.push_back(plan.pattern->id);
+  }
+  auto known = sample.prices.find(pattern_ids);
+  if (known == sample.prices.end()) {
+    known = sample.prices.emplace(std::move(pattern_ids), price(sample.groups, patterns)).first;
+  }
+  for (const PhasePrice& phase : known->second) {
+    time += phase.fill + std::max(phase.floor, seconds(size.real() * phase.seconds_per_byte));
+  }
+  return time;
+}
+
+/// A generated fabric looks the same from GPUs that lie this far apart.
+std::int64_t CollectiveTimes::period() const {
+  return std::lcm<std::int64_t>(clos_->gpus_per_pod(), clos_->servers.gpus_per_domain);
+}
+
+/// A set with the same price, as near to GPU 0 as the fabric's symmetry allows.
+GroupSet CollectiveTimes::simplest_like(GroupSet groups) const {
+  if (!is_regular(groups)) return groups;
+  const int span = groups.span();
+  if (groups.stride > 0 && clos_->servers.gpus_per_domain % span == 0 && groups.first % span == 0) {
+    // Each group uses its own members' NVLink ports, and those are all alike.
+    return {0, 1, groups.stride, groups.size};
+  }
+  const std::int64_t lowest = (groups.first + std::min(0, groups.stride)) % period();
+  const std::int64_t distance = std::abs(groups.stride);
+  if (groups.size == 2 && distance >= std::max<std::int64_t>(groups.count, 4 * period())) {
+    // Pairs that are many pods apart might as well be a few.
+    groups.count = static_cast<int>(std::min<std::int64_t>(groups.count, 2 * period()));
+    groups.stride =
+        static_cast<int>(3 * period() + distance % period()) * (groups.stride < 0 ? -1 : 1);
+  }
+  groups.first = static_cast<int>(lowest) - std::min(0, groups.stride);
+  return groups;
+}
+
+CollectiveTimes::Sample& CollectiveTimes::sample_of(const GroupSet& groups) {
+  const auto [entry, is_new] = samples_.try_emplace(groups);
+  Sample& sample = entry->second;
+  if (!is_new) return sample;
+
+  std::int64_t count = groups.count;
+  if (is_regular(groups)) {
+    // Two periods hold a whole one wherever the stage starts.
+    const bool side_by_side = std::abs(groups.stride) >= groups.count;
+    const std::int64_t window =
+        side_by_side ? period() : std::lcm<std::int64_t>(period(), groups.span()) / groups.size;
+    count = std::min(count, 2 * window);
+  }
+  const bool all_count = groups_share_links(groups);
+  std::set<std::array<int, 4>> seen;
+  // Groups that have one GPU in each of the same whole domains differ in nothing.
+  const int domain = topology_.shape.gpus_per_domain;
+  const int step =
+      !all_count && groups.stride % domain == 0 && groups.first % domain == 0 ? domain : 1;
+  for (int index = 0; index < count; index += step) {
+    const Group group = groups[index];
+    if (all_count || seen.insert(position_of(group)).second) {
+      sample.groups.push_back(group);
+    }
+  }
+  return sample;
+}
+
+bool CollectiveTimes::groups_share_links(const GroupSet& groups) const {
+  if (!is_regular(groups) || clos_->oversubscription > 1 || clos_->servers.gpus_per_nic > 1)
+    return true;
+  // Between separate rails, a group may relay through GPUs of other groups.
+  const int domain = clos_->servers.gpus_per_domain;
+  const bool aligned = groups.stride % clos_->servers.gpus_per_node == 0 ||
+                       (groups.first % domain == 0 && domain % groups.span() == 0);
+  return !clos_->style.rails_joined && !aligned;
+}
+
+/// Equal for groups that take equally long when they share no link.
+std::array<int, 4> CollectiveTimes::position_of(const Group& group) const {
+  const int domain = clos_->servers.gpus_per_domain;
+  const GpuId last = group[group.size - 1];
+  const auto crossed = [&](int size) { return last / size - group.first / size; };
+  return {group.stride % domain == 0 ? 0 : group.first % domain, crossed(domain),
+          crossed(clos_->gpus_per_segment()), crossed(clos_->gpus_per_pod())};
+}
+
+CollectiveTimes::Price CollectiveTimes::price(const std::vector<Group>& groups,
+                                              const std::vector<const Pattern*>& patterns) {
+  Price prices;
+  for (const Pattern* pattern : patterns)
+    prices.resize(std::max(prices.size(), pattern->phases.size()));
+  for (std::size_t phase = 0; phase < prices.size(); ++phase) {
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+      if (phase >= patterns[i]->phases.size()) continue;
+      add_load(tracer_.trace_phase(*patterns[i], phase, groups[i], 0), prices[phase]);
+    }
+    for (const LinkId link : loaded_) loads_[link] = 0;
+    loaded_.clear();
+  }
+  return prices;
+}
+
+void CollectiveTimes::add_load(const PhaseLoad& phase, PhasePrice& price) {
+  price.fill = std::max(price.fill, phase.fill);
+  price.floor = std::max(price.floor, phase.floor);
+  for (const ChannelLoad& channel : phase.channels) {
+    for (const auto& [link, seconds_per_byte] : channel.links) {
+      if (link >= loads_.size()) loads_.resize(link + 1);
+      if (loads_[link] == 0) loaded_.push_back(link);
+      loads_[link] += channel.share * seconds_per_byte;
+      price.seconds_per_byte = std::max(price.seconds_per_byte, loads_[link]);
+    }
+  }
+}
+
+}  // namespace astra

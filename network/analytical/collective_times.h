@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "network/routing/footprint.h"
+#include "system/collective/operation_map.h"
+#include "system/collective/planner.h"
+
+namespace astra {
+
+/// Works out the analytical backend's prices on one topology, and keeps them. No price depends on
+/// what was asked before it.
+class CollectiveTimes {
+ public:
+  /// `topology` and `planner` must outlive it. With `exact`, every group is traced.
+  CollectiveTimes(const Topology& topology, Planner& planner, bool exact);
+
+  Time time_of(const Operation& operation);
+
+ private:
+  struct PhasePrice {
+    Time fill;
+    Time floor;
+    double seconds_per_byte = 0;  ///< On the busiest link.
+  };
+  using Price = std::vector<PhasePrice>;
+
+  /// As few of a set's groups as give the price of them all.
+  struct Sample {
+    std::vector<Group> groups;
+    std::map<std::vector<int>, Price> prices;  ///< By the id of each group's pattern.
+  };
+
+  Time work_out(Collective collective, Bytes size, Sample& sample);
+  bool is_regular(const GroupSet& groups) const {
+    return clos_ != nullptr && groups.listed.empty();
+  }
+  std::int64_t period() const;
+  GroupSet simplest_like(GroupSet groups) const;
+  Sample& sample_of(const GroupSet& groups);
+  bool groups_share_links(const GroupSet& groups) const;
+  std::array<int, 4> position_of(const Group& group) const;
+  Price price(const std::vector<Group>& groups, const std::vector<const Pattern*>& patterns);
+  void add_load(const PhaseLoad& phase, PhasePrice& price);
+
+  const Topology& topology_;
+  Planner& planner_;
+  FootprintTracer tracer_;
+  const Clos* clos_;  ///< Set where the fabric's regularity may save work.
+  OperationMap<Time> times_;
+  std::map<GroupSet, Sample> samples_;
+  HugeVector<double> loads_;
+  std::vector<LinkId> loaded_;
+};
+
+}  // namespace astra

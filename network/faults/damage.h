@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "network/faults/faults.h"
+#include "network/topology/topology.h"
+#include "system/runtime/job.h"
+
+// Lays a user's faults on a cluster and its jobs.
+
+namespace astra {
+
+/// As much of a job as it takes to find its ranks.
+struct Tenant {
+  std::string name;
+  Placement placement;
+  int ranks;
+};
+
+std::vector<Tenant> tenants_of(const std::vector<Job>& jobs);
+
+/// The same faults with each rank and node turned into its GPUs, and the slow GPUs drawn. They
+/// then mean the same whichever jobs run. The functions below take only such faults.
+Faults pinned(Faults faults, const std::vector<Tenant>& tenants, const ClusterShape& cluster,
+              std::uint64_t seed);
+
+/// Throws an InputError that names a backend which can, if `backend` cannot model a fault.
+void check_backend_models(const Faults& faults, std::string_view backend);
+
+void slow_down(std::vector<Job>& jobs, const Faults& faults, Notes& notes);
+Topology damaged(const Topology& topology, const Faults& faults, std::uint64_t seed);
+
+}  // namespace astra

@@ -1,0 +1,81 @@
+#include "network/routing/footprint.h"
+
+#include <algorithm>
+
+#include "network/routing/edge_route.h"
+#include "network/routing/hop_cost.h"
+#include "network/routing/make_router.h"
+
+namespace astra {
+
+void warn_of_loss(const Topology& topology, Notes& notes) {
+  const auto is_lossy = [](const Link& link) { return link.error_rate > 0; };
+  if (topology.roce.error_rate > 0 ||
+      (topology.given_graph && std::ranges::any_of(topology.given_graph->links, is_lossy))) {
+    notes.warn("this backend ignores the links' error rates; --backend packet models them");
+  }
+}
+
+FootprintTracer::FootprintTracer(const Topology& topology, Routing routing, std::uint64_t seed)
+    : router_(make_router(topology, routing, seed)),
+      packet_overhead_(topology.transport.overhead()) {}
+
+Footprint FootprintTracer::trace(const Pattern& pattern, const Group& group, int stream) {
+  Footprint footprint;
+  for (std::size_t phase = 0; phase < pattern.phases.size(); ++phase) {
+    footprint.push_back(trace_phase(pattern, phase, group, stream));
+  }
+  return footprint;
+}
+
+PhaseLoad FootprintTracer::trace_phase(const Pattern& pattern, std::size_t phase,
+                                       const Group& group, int stream) {
+  PhaseLoad load;
+  for (const Channel& channel : pattern.phases[phase]) {
+    trace_channel(pattern, channel, group, connection_of(stream, load.channels.size()), load);
+  }
+  return load;
+}
+
+void FootprintTracer::trace_channel(const Pattern& pattern, const Channel& channel,
+                                    const Group& group, std::uint64_t connection,
+                                    PhaseLoad& phase) {
+  ChannelLoad& load = phase.channels.emplace_back();
+  load.share = std::ranges::max(channel.edges, {}, &Edge::share).share;
+  load.links.reserve(2 * channel.edges.size());
+  const HopCost cost(pattern, packet_overhead_);
+  gate_latencies_.clear();
+  const auto gate = [&](int index) -> Time& {
+    if (index >= std::ssize(gate_latencies_)) gate_latencies_.resize(index + 1);
+    return gate_latencies_[index];
+  };
+
+  Time all_edges;
+  for (const Edge& edge : channel.edges) {
+    route_edge(*router_, edge, group, connection, route_);
+    for (const Hop& hop : route_.hops) {
+      if (hop.link >= positions_.size()) positions_.resize(hop.link + 1);
+      std::uint32_t& position = positions_[hop.link];
+      if (position >= load.links.size() || load.links[position].link != hop.link) {
+        position = static_cast<std::uint32_t>(load.links.size());
+        load.links.push_back({hop.link, 0});
+      }
+      load.links[position].seconds_per_byte +=
+          cost.seconds_per_byte(hop, edge.share / load.share * hop.share);
+    }
+    all_edges += route_.latency;
+    Time arrival = route_.latency;
+    if (channel.ring_steps == 0) {
+      if (edge.needs != kNoGate) arrival += gate(edge.needs);
+      if (edge.opens != kNoGate) gate(edge.opens) = std::max(gate(edge.opens), arrival);
+    }
+    phase.fill = std::max(phase.fill, arrival);
+  }
+  if (channel.ring_steps > 0) {
+    const double later_steps = channel.ring_steps - 1;
+    phase.floor = std::max(
+        phase.floor, all_edges.scaled(later_steps / static_cast<double>(channel.edges.size())));
+  }
+}
+
+}  // namespace astra

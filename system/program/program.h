@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "system/core/units.h"
+#include "system/program/collective.h"
+#include "system/result/ledger.h"
+
+namespace astra {
+
+enum class Pass : std::uint8_t { kForward, kInputGradient, kWeightGradient };
+inline constexpr int kPasses = 3;
+
+/// The line of the report that an operation is booked to.
+struct Label {
+  int layer = 0;
+  Pass pass = Pass::kForward;
+
+  int index() const { return layer * kPasses + static_cast<int>(pass); }
+  bool operator==(const Label&) const = default;
+};
+
+/// Cuts each stage into groups of `size` ranks that lie `stride` apart. Each group has a stream
+/// of its own, on which its collectives run one at a time, in the order they were issued.
+struct Communicator {
+  Cause cause = Cause::kOther;
+  int stride = 1;
+  int size = 1;
+
+  bool operator==(const Communicator&) const = default;
+};
+
+/// A group that follows no stride. It needs a program in which each rank is a stage.
+struct RankGroup {
+  int communicator;
+  std::vector<int> ranks;
+};
+
+using BlockId = int;
+
+struct Compute {
+  Time duration;
+  Label label;
+  bool operator==(const Compute&) const = default;
+};
+
+/// Issues a collective on a communicator's stream. The rank waits for it unless it is `background`.
+struct Communicate {
+  Collective collective;
+  Bytes size;
+  int communicator;
+  Label label;
+  bool background = false;
+  bool operator==(const Communicate&) const = default;
+};
+
+/// Holds the rank until its collectives on a communicator have ended, apart from the last `later`.
+struct Await {
+  int communicator;
+  int later = 0;
+  bool operator==(const Await&) const = default;
+};
+
+/// Sends to the rank at the same place in another stage, and goes on. Messages with one `tag`
+/// between two ranks travel one at a time, and are received in order.
+struct Send {
+  int stage;
+  int tag;
+  Bytes size;
+  bool operator==(const Send&) const = default;
+};
+
+struct Receive {
+  int stage;
+  int tag;
+  bool operator==(const Receive&) const = default;
+};
+
+/// Runs an earlier block `count` times.
+struct Repeat {
+  BlockId block;
+  std::int64_t count = 1;
+  bool operator==(const Repeat&) const = default;
+};
+
+using Op = std::variant<Compute, Communicate, Await, Send, Receive, Repeat>;
+using Block = std::vector<Op>;
+
+/// What each rank of a job does in one iteration. All ranks of a stage run the same block, and a
+/// rank has finished when that has ended and its streams are empty.
+struct Program {
+  int ranks_per_stage = 1;
+  std::vector<BlockId> stages;
+  std::vector<Block> blocks;
+  std::vector<Communicator> communicators;
+  std::vector<std::string> layers;
+  /// A communicator stands, for each rank, for the one of its groups here that holds the rank.
+  std::vector<RankGroup> groups;
+  /// A stage's ranks count through TP fastest, then CP, then DP. Only a placement reads these.
+  int tp = 1;
+  int cp = 1;
+
+  int ranks() const { return ranks_per_stage * static_cast<int>(stages.size()); }
+
+  BlockId add(Block block) {
+    blocks.push_back(std::move(block));
+    return static_cast<BlockId>(blocks.size()) - 1;
+  }
+};
+
+}  // namespace astra

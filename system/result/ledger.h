@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <numeric>
+
+#include "system/core/units.h"
+#include "system/input/names.h"
+
+namespace astra {
+
+/// What a rank spends a tick on. All but the first and the last are exposed communication.
+enum class Cause : std::uint8_t { kCompute, kTp, kCp, kEp, kDp, kDpEp, kPp, kOther, kBubble };
+
+inline constexpr auto kCommunicationCauses =
+    std::to_array<Named<Cause>>({{"tp", Cause::kTp},
+                                 {"cp", Cause::kCp},
+                                 {"ep", Cause::kEp},
+                                 {"dp", Cause::kDp},
+                                 {"dp_ep", Cause::kDpEp},
+                                 {"pp", Cause::kPp},
+                                 {"other", Cause::kOther}});
+
+/// One rank's iteration, each tick under exactly one cause.
+class Ledger {
+ public:
+  Time& operator[](Cause cause) { return parts_[static_cast<std::size_t>(cause)]; }
+  Time operator[](Cause cause) const { return parts_[static_cast<std::size_t>(cause)]; }
+  Time total() const { return std::accumulate(parts_.begin(), parts_.end(), Time()); }
+
+  /// The part of the exposed time that passed before a collective's last rank had arrived.
+  Time& peer_wait() { return peer_wait_; }
+  Time peer_wait() const { return peer_wait_; }
+
+  Ledger& operator+=(const Ledger& other) {
+    for (std::size_t i = 0; i < parts_.size(); ++i) parts_[i] += other.parts_[i];
+    peer_wait_ += other.peer_wait_;
+    return *this;
+  }
+  Ledger operator*(std::int64_t times) const {
+    Ledger product = *this;
+    for (Time& part : product.parts_) part = part * times;
+    product.peer_wait_ = peer_wait_ * times;
+    return product;
+  }
+
+ private:
+  std::array<Time, static_cast<std::size_t>(Cause::kBubble) + 1> parts_;
+  Time peer_wait_;
+};
+
+}  // namespace astra

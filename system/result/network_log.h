@@ -1,0 +1,93 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "system/core/cluster.h"
+
+namespace astra {
+
+/// What a packet-level backend is asked to write down beyond its counters.
+struct Recording {
+  bool flows = false;
+  std::optional<Time> series_interval;
+
+  bool any() const { return flows || series_interval.has_value(); }
+};
+
+struct PacketCounters {
+  std::int64_t simulated = 0;   ///< Data packets that were really sent, resent ones too.
+  std::int64_t skipped = 0;     ///< Those jumped over in steady state, or merged into trains.
+  std::int64_t remembered = 0;  ///< Those of traffic whose outcome was known.
+  std::int64_t resent = 0;
+  std::int64_t dropped = 0;
+  std::int64_t marked = 0;
+  std::int64_t cnps = 0;
+  std::int64_t pauses = 0;
+  std::int64_t timeouts = 0;
+  Bytes offered;    ///< Payload handed to senders.
+  Bytes delivered;  ///< Payload that receivers accepted.
+  Bytes peak_queue;
+
+  PacketCounters& operator+=(const PacketCounters& other) {
+    simulated += other.simulated;
+    skipped += other.skipped;
+    remembered += other.remembered;
+    resent += other.resent;
+    dropped += other.dropped;
+    marked += other.marked;
+    cnps += other.cnps;
+    pauses += other.pauses;
+    timeouts += other.timeouts;
+    offered += other.offered;
+    delivered += other.delivered;
+    peak_queue = std::max(peak_queue, other.peak_queue);
+    return *this;
+  }
+};
+
+/// One port during one interval.
+struct PortSample {
+  std::int64_t interval;  ///< Its number, from 0 at the start of the run.
+  Bytes sent;
+  Bytes peak_queue;
+  Time paused;
+  std::int64_t marked = 0;
+
+  void note_queue(Bytes queue) { peak_queue = std::max(peak_queue, queue); }
+};
+
+struct PortSeries {
+  int from;  ///< Devices of the topology's graph.
+  int to;
+  std::vector<PortSample> samples;  ///< In order. An interval in which the port was idle has none.
+};
+
+/// Bytes from one GPU to another.
+struct Flow {
+  GpuId source;
+  GpuId destination;
+  Bytes size;
+  Time start;
+};
+
+struct FlowResult {
+  Flow flow;
+  Time finish;
+  Time alone;  ///< Its completion time on the idle fabric.
+
+  Time completion_time() const { return finish - flow.start; }
+  double slowdown() const { return completion_time() / std::max(alone, Time(1)); }
+};
+
+/// What a backend saw of the network during a run.
+struct NetworkLog {
+  std::optional<PacketCounters> packets;
+  std::vector<FlowResult> flows;
+  Time series_interval;
+  std::vector<PortSeries> series;
+};
+
+}  // namespace astra

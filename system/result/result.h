@@ -1,0 +1,79 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "system/program/program.h"
+#include "system/result/ledger.h"
+#include "system/result/network_log.h"
+
+namespace astra {
+
+struct Record;
+
+/// One pass of one layer, summed over the iteration.
+struct PassResult {
+  Time compute;
+  Time exposed;
+  Time transfer;  ///< From each collective's start to its end, hidden or not.
+  Bytes size;
+  double bus_bytes = 0;  ///< Each collective's size times its bus factor.
+
+  PassResult& operator+=(const PassResult& other) {
+    compute += other.compute;
+    exposed += other.exposed;
+    transfer += other.transfer;
+    size += other.size;
+    bus_bytes += other.bus_bytes;
+    return *this;
+  }
+  PassResult operator*(std::int64_t runs) const {
+    return {compute * runs, exposed * runs, transfer * runs, size * runs,
+            bus_bytes * static_cast<double>(runs)};
+  }
+
+  /// In bytes a second, and 0 where nothing moved.
+  double algorithm_bandwidth() const { return per_second(size.real()); }
+  double bus_bandwidth() const { return per_second(bus_bytes); }
+
+ private:
+  double per_second(double bytes) const {
+    return transfer.is_zero() ? 0 : bytes / in_seconds(transfer);
+  }
+};
+
+struct LayerResult {
+  std::string name;
+  std::array<PassResult, kPasses> passes;
+
+  PassResult& operator[](Pass pass) { return passes[static_cast<std::size_t>(pass)]; }
+  const PassResult& operator[](Pass pass) const { return passes[static_cast<std::size_t>(pass)]; }
+};
+
+/// The figures of the stage's rank that waits least for its peers.
+struct StageResult {
+  int rank = 0;
+  Ledger ledger;
+};
+
+/// The outcome of one job. Every report is a function of it.
+struct Result {
+  int ranks = 0;
+  Time total;
+  std::vector<StageResult> stages;
+  int summary_stage = 0;  ///< The first of the stages with the least bubble.
+  std::vector<LayerResult> layers;
+  /// A ledger for each class of ranks that was simulated: one a stage, or one a rank.
+  std::vector<Ledger> classes;
+  NetworkLog network;  ///< Of the whole cluster. Of several jobs, only the first has it.
+  std::shared_ptr<const Record> record;  ///< Set if the run was watched.
+  /// How long each took, if the job ran several. All else here then covers them all.
+  std::vector<Time> iterations;
+
+  const Ledger& summary() const { return stages[summary_stage].ledger; }
+  const Ledger& ledger_of(int rank) const { return classes[rank / (ranks / classes.size())]; }
+};
+
+}  // namespace astra

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "system/collective/group.h"
+#include "system/core/event_queue.h"
+#include "system/program/collective.h"
+#include "system/result/network_log.h"
+
+namespace astra {
+
+/// One collective or message, as each of a stage's groups will run it, perhaps many times.
+struct Operation {
+  Collective collective;
+  Bytes size;
+  GroupSet groups;
+  /// Operations on one stream of one group never overlap, and use the same connections.
+  int stream = 0;
+
+  auto operator<=>(const Operation&) const = default;
+};
+
+/// Says how long bytes take. A backend serves one run: `time_alone` any number of times, then
+/// `prepare` once, then `start` from within the event queue that it was made with.
+class NetworkBackend {
+ public:
+  virtual ~NetworkBackend() = default;
+
+  /// Whether operations that run at the same time can slow each other.
+  virtual bool models_contention() const = 0;
+
+  /// How long `operation` takes on links that nothing else uses. Where contention is modelled,
+  /// this is asked only of groups that are all alike and share no link.
+  virtual Time time_alone(const Operation& operation) = 0;
+
+  /// Lists all that may be started. Returns true, if `may_fold`, where the groups of each
+  /// operation would stay in step whatever runs beside them. Group 0 then stands for them all.
+  virtual bool prepare(const std::vector<Operation>& operations, bool may_fold) = 0;
+
+  /// Starts one group's run of a prepared operation now, and calls `done` with `token` from an
+  /// event at its end.
+  virtual void start(int operation, int group, EventHandler& done, std::uint64_t token) = 0;
+
+  /// What it saw, once the run is over.
+  virtual NetworkLog take_log() { return {}; }
+
+  /// A hint that `start` is about to be called, as `EventHandler::prefetch` is for an event.
+  virtual void prefetch(int /*operation*/, int /*group*/, int /*round*/) const {}
+};
+
+}  // namespace astra

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "workload/compute/accelerator.h"
+
+// How long one kernel keeps a GPU busy. The shape constants are common to all GPUs; they were
+// fitted to timings of single GEMMs and attention kernels on the A100 and H100 (docs/accuracy.md).
+
+namespace astra {
+
+/// `batch` products of an m × k and a k × n matrix.
+struct Gemm {
+  double m;
+  double n;
+  double k;
+  double batch = 1;
+  bool fp8 = false;
+  double output_bytes = 2;  ///< Moved for each element of the result.
+};
+
+/// The slower of its arithmetic, in whole tiles and waves of them, and its memory traffic.
+Time gemm_time(const Accelerator& gpu, const Gemm& gemm);
+
+/// One forward pass of fused attention.
+struct FusedAttention {
+  double heads;  ///< Over all the sequences.
+  double queries;
+  double keys;   ///< That a query sees, on average.
+  double width;  ///< Of a head's key and value together.
+};
+
+Time attention_time(const Accelerator& gpu, const FusedAttention& attention);
+
+/// A kernel that does nothing but move `bytes`.
+Time streaming_time(const Accelerator& gpu, double bytes);
+
+/// Ranks wait for each other, so a job runs at the pace of its slowest GPU. This is the expected
+/// ratio of that one's times to the mean.
+double slowest_of(int gpus);
+
+}  // namespace astra

@@ -1,0 +1,229 @@
+#include "workload/text/text_export.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "workload/training/lowering.h"
+#include "workload/training/optimizer.h"
+
+namespace astra {
+namespace {
+
+/// About 100 MB of text.
+constexpr std::int64_t kMostRows = 1'500'000;
+/// What AICB writes in every row. No simulator counts it.
+constexpr Time kUpdate = nanoseconds(100);
+
+using Rows = std::vector<Row>;
+
+void append_rows(Rows& rows, const Rows& more) {
+  rows.insert(rows.end(), more.begin(), more.end());
+}
+
+Row empty_row(std::string_view name) { return {.name = std::string(name), .update = kUpdate}; }
+
+RowPass& pass_of(Row& row, Pass pass) { return row.passes[static_cast<std::size_t>(pass)]; }
+
+void carry(RowPass& pass, const Transfer& transfer) {
+  pass.collective = transfer.collective;
+  pass.size = transfer.size;
+  if (transfer.axis == Axis::kEp) pass.scope = Scope::kEp;
+  if (transfer.axis == Axis::kExpertDp) pass.scope = Scope::kDpEp;
+}
+
+std::string_view row_name(Operator op, LayerKind kind) {
+  if (kind == LayerKind::kEmbedding) return "embedding_layer";
+  if (kind == LayerKind::kHead) return "final_column";
+  switch (op) {
+    case Operator::kAttentionNorm:
+    case Operator::kQkv:
+    case Operator::kCoreAttention: return "attention_column";
+    case Operator::kAttentionOutput: return "attention_row";
+    case Operator::kMlpNorm:
+    case Operator::kMlpUp:
+    case Operator::kMlpActivation: return "mlp_column";
+    case Operator::kMlpDown: return "mlp_row";
+    default: return "mlp_moelayer";
+  }
+}
+
+/// Rows have no overlap, so a transfer that runs beside compute keeps the bytes that outlast it.
+std::optional<Transfer> exposed_part(const Training& training, const Action& action, Notes& notes) {
+  if (!action.transfer || !action.overlapped) return action.transfer;
+  notes.assume(
+      "this stack hides some TP collectives of the backward pass behind compute, so only their "
+      "exposed bytes are written");
+  Transfer transfer = *action.transfer;
+  const Time time = training.rough_time(transfer);
+  if (time <= action.compute) return std::nullopt;
+  transfer.size = transfer.size.scaled(1 - action.compute / time);
+  return transfer;
+}
+
+/// A row has room for one blocking collective in each direction, and is repeated for any more.
+/// What is recomputed counts as the input's gradient.
+Rows rows_of(const Training& training, const LayerWork& piece, LayerKind kind, Notes& notes) {
+  Rows rows;
+  const auto add = [&](const Action& action, Pass direction) {
+    const std::string_view name = row_name(action.op, kind);
+    const auto is_named = [&](const Row& row) { return row.name == name; };
+    auto row = std::ranges::find_if(rows, is_named);
+    if (row == rows.end()) row = rows.insert(row, empty_row(name));
+    pass_of(*row, action.pass == Pass::kWeightGradient ? action.pass : direction).compute +=
+        action.compute;
+
+    const std::optional<Transfer> transfer = exposed_part(training, action, notes);
+    if (!transfer) return;
+    while (row != rows.end() && is_named(*row) && (*row)[direction].collective) ++row;
+    if (row == rows.end() || !is_named(*row)) row = rows.insert(row, empty_row(name));
+    carry(pass_of(*row, direction), *transfer);
+  };
+  for (const Action& action : piece.forward) add(action, Pass::kForward);
+  for (const Action& action : piece.backward) add(action, Pass::kInputGradient);
+  // The only other name that readers give to the last stage alone.
+  if (kind == LayerKind::kHead && rows.size() > 1) rows.back().name = "embedding_norm";
+  return rows;
+}
+
+/// The layers of one stage, without the embedding and the head.
+std::vector<LayerKind> layers_of(const Stages& stages, int stage) {
+  std::vector<LayerKind> layers;
+  for (int chunk = 0; chunk < stages.chunks(); ++chunk) {
+    for (const auto [kind, count] : stages.chunk(stage, chunk)) {
+      if (kind == LayerKind::kEmbedding || kind == LayerKind::kHead) continue;
+      layers.insert(layers.end(), count, kind);
+    }
+  }
+  return layers;
+}
+
+std::vector<LayerKind> busiest_layers(const Training& training, const ModelWork& pieces,
+                                      Notes& notes) {
+  const Stages stages(training.model, training.plan);
+  const auto compute = [&](const std::vector<LayerKind>& layers) {
+    Time sum;
+    for (const LayerKind kind : layers) sum += compute_of(pieces[kind].forward);
+    return sum;
+  };
+  std::vector<LayerKind> busiest = layers_of(stages, 0);
+  bool even = true;
+  for (int stage = 1; stage < training.plan.pp; ++stage) {
+    const std::vector<LayerKind> layers = layers_of(stages, stage);
+    even = even && compute(layers) == compute(busiest);
+    if (compute(layers) > compute(busiest)) busiest = layers;
+  }
+  if (!even) {
+    notes.warn(fmt::format(
+        "the stages differ, and a text workload describes one: it gets the busiest, of {} layers, "
+        "and so runs longer than `simai -m`",
+        busiest.size()));
+  }
+  return busiest;
+}
+
+/// The rows that move the dense and the routed weights among their replicas.
+Rows weight_rows(const Weights& weights, Collective collective, int bytes_each) {
+  const bool gathers = collective == Collective::kAllGather;
+  Rows rows;
+  const auto add = [&](std::string_view name, double count, Axis axis) {
+    if (count == 0) return;
+    rows.push_back(empty_row(name));
+    carry(pass_of(rows.back(), Pass::kWeightGradient),
+          {collective, Bytes::nearest(count * bytes_each), axis});
+  };
+  add(gathers ? "grad_gather" : "grad_param_comm", weights.dense, Axis::kDp);
+  add(gathers ? "moe_grad_norm1" : "moe_grad_norm2", weights.routed, Axis::kExpertDp);
+  return rows;
+}
+
+/// Adds the traffic of `weights` and their gradients to the rows of an iteration or a micro-batch.
+void add_weight_traffic(const Training& training, const Weights& weights, Rows& once, Rows& each) {
+  const Sharding sharding = training.plan.sharding;
+  if (sharding == Sharding::kParameters) {
+    // The 16-bit weights are gathered for both passes.
+    append_rows(each, weight_rows(weights, Collective::kAllGather, 2 * 2));
+  } else if (sharding != Sharding::kNone) {
+    append_rows(once, weight_rows(weights, Collective::kAllGather, 2));
+  }
+  append_rows(
+      sharding >= Sharding::kGradients ? each : once,
+      weight_rows(weights,
+                  sharding == Sharding::kNone ? Collective::kAllReduce : Collective::kReduceScatter,
+                  training.stack.reduction_bytes));
+}
+
+void refuse_the_unsayable(const Model& model, const TrainingPlan& plan) {
+  if (plan.cp > 1) {
+    throw InputError("a text workload has no context parallelism; drop --cp, or use `simai -m`");
+  }
+  if (model.experts && plan.expert_tp() != plan.tp) {
+    throw InputError(fmt::format(
+        "in a text workload the experts' tensor degree is TP, {}, and here it is {}; drop --etp "
+        "and let EP divide DP, {}, or use `simai -m`",
+        plan.tp, plan.expert_tp(), plan.dp()));
+  }
+  if (plan.schedule == dual_pipe) {
+    throw InputError(
+        "a text workload has one copy of each stage, and DualPipe two; choose another schedule, "
+        "or use `simai -m`");
+  }
+}
+
+void warn_of_differences(const TrainingPlan& plan, Notes& notes) {
+  if (plan.sharding >= Sharding::kGradients) {
+    notes.warn(
+        "a text workload never waits for DP traffic within an iteration, so with ZeRO 2 or 3 its "
+        "bytes are right and its time is rough");
+  }
+  if (plan.pp > 1 && (plan.schedule == gpipe || plan.schedule == zero_bubble)) {
+    notes.warn(fmt::format("a text workload names no schedule; run it with --schedule {}",
+                           name_of(kSchedules, plan.schedule)));
+  }
+}
+
+}  // namespace
+
+TextWorkload export_workload(const Training& training, Notes& notes) {
+  const TrainingPlan& plan = training.plan;
+  refuse_the_unsayable(training.model, plan);
+  warn_of_differences(plan, notes);
+  const ModelWork pieces(training);
+  const auto rows = [&](LayerKind kind) { return rows_of(training, pieces[kind], kind, notes); };
+
+  // The first stage is the last to finish, so its weights are those whose traffic counts.
+  const std::vector<LayerKind> layers = busiest_layers(training, pieces, notes);
+  Weights weights = pieces[LayerKind::kEmbedding].weights;
+  for (const LayerKind kind : layers) weights += pieces[kind].weights;
+  if (plan.pp == 1) weights += pieces[LayerKind::kHead].weights;
+
+  // The opening rows run last, and in reverse: with the optimizer at their end, it hides no
+  // traffic.
+  Rows opening;
+  Rows batch = rows(LayerKind::kEmbedding);
+  add_weight_traffic(training, weights, opening, batch);
+  opening.push_back(empty_row("grad_param_compute"));
+  pass_of(opening.back(), Pass::kInputGradient).compute =
+      optimizer_time(training, weights).scaled(plan.compute_scale);
+  for (const LayerKind kind : layers) append_rows(batch, rows(kind));
+  append_rows(batch, rows(LayerKind::kHead));
+
+  if (const std::int64_t count = std::ssize(batch) * plan.micro_batches(); count > kMostRows) {
+    throw InputError(fmt::format(
+        "{} micro-batches would take {} rows, and the limit is {}; lower --global-batch, or use "
+        "`simai -m`",
+        plan.micro_batches(), count, kMostRows));
+  }
+  TextWorkload workload{.tp = plan.tp,
+                        .ep = plan.ep,
+                        .pp = plan.pp,
+                        .vpp = plan.chunks,
+                        .micro_batches = plan.micro_batches(),
+                        .gpus = plan.gpus,
+                        .pipeline_message = plan.pp > 1 ? pipeline_message(training) : Bytes(),
+                        .rows = std::move(opening)};
+  for (int index = 0; index < plan.micro_batches(); ++index) append_rows(workload.rows, batch);
+  return workload;
+}
+
+}  // namespace astra

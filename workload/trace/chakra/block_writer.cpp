@@ -1,0 +1,149 @@
+#include "workload/trace/chakra/block_writer.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace astra::chakra {
+
+BlockWriter::BlockWriter(const Graph& graph, std::vector<Route> routes, std::span<const int> layers,
+                         int delay_layer)
+    : graph_(graph),
+      routes_(std::move(routes)),
+      layers_(layers),
+      delay_layer_(delay_layer),
+      progress_(routes_.size()) {
+  states_.reserve(graph.nodes.size());
+  block_.reserve(graph.nodes.size());
+  for (const Node& node : graph.nodes) {
+    const bool is_idle =
+        node.kind == NodeKind::kCollective && routes_[node.channel].sizes[node.place] == kNothing;
+    states_.push_back({.kind = is_idle ? NodeKind::kMarker : node.kind,
+                       .ordinal = node.kind == NodeKind::kReceive ? node.place + 1 : 0});
+  }
+}
+
+bool BlockWriter::share_stream(int earlier, int later) const {
+  return kind_of(later) == NodeKind::kCollective && kind_of(earlier) == NodeKind::kCollective &&
+         graph_.nodes[earlier].channel == graph_.nodes[later].channel;
+}
+
+void BlockWriter::start(int index, Time now) {
+  // Communication that becomes ready during a compute cuts it in two.
+  if (computing_ >= 0 && now > clock_) compute_until(now);
+  for (const int need : graph_.dependencies_of(index)) {
+    if (!share_stream(need, index)) list(need);
+  }
+  settle_listed();
+  imposed_order_ = imposed_order_ || holds_before(index) < holds_;
+  clock_ = now;
+
+  const Node& node = graph_.nodes[index];
+  State& state = states_[index];
+  state.holds = holds_;
+  state.settled = node.kind != NodeKind::kCollective;
+  if (node.kind == NodeKind::kCompute) {
+    computing_ = index;
+    return;
+  }
+  const Route& route = routes_[node.channel];
+  if (node.kind == NodeKind::kSend) {
+    block_.emplace_back(Send{route.target, route.tag, node.size});
+    return;
+  }
+  state.ordinal = ++progress_[node.channel].issued;
+  block_.emplace_back(
+      Communicate{node.collective, route.sizes[node.place], route.target, label_of(node), true});
+}
+
+void BlockWriter::end(int node, Time now) {
+  states_[node].end = now;
+  if (node != computing_) return;
+  compute_until(now);
+  states_[node].holds = holds_;
+  computing_ = -1;
+}
+
+Block BlockWriter::finish() {
+  for (int node = 0; node < std::ssize(states_); ++node) {
+    // A program ends by waiting for its collectives anyway.
+    if (kind_of(node) != NodeKind::kCollective) list(node);
+  }
+  settle_listed();
+  return std::move(block_);
+}
+
+void BlockWriter::compute_until(Time now) {
+  block_.emplace_back(Compute{now - clock_, label_of(graph_.nodes[computing_])});
+  clock_ = now;
+  ++holds_;
+}
+
+int BlockWriter::holds_before(int node) const {
+  int most = 0;
+  for (const int need : graph_.dependencies_of(node)) most = std::max(most, states_[need].holds);
+  return most;
+}
+
+void BlockWriter::list(int node) {
+  if (!std::exchange(states_[node].settled, true)) listed_.push_back(node);
+}
+
+/// Holds the rank for the listed nodes and all that they depend on. A delay runs beside the waits
+/// that end during it, so it goes before them.
+void BlockWriter::settle_listed() {
+  for (std::size_t i = 0; i < listed_.size(); ++i) {  // NOLINT(*-loop-convert)
+    // What a collective depends on was settled when it was issued.
+    if (kind_of(listed_[i]) == NodeKind::kCollective) continue;
+    for (const int need : graph_.dependencies_of(listed_[i])) list(need);
+  }
+  std::ranges::sort(listed_, {}, [&](int node) {
+    return std::pair(states_[node].end - graph_.nodes[node].duration, node);
+  });
+  for (const int node : listed_) {
+    State& state = states_[node];
+    state.holds = hold_for(node) ? ++holds_ : std::max(state.holds, holds_before(node));
+    clock_ = std::max(clock_, state.end);
+  }
+  listed_.clear();
+}
+
+/// Returns whether the rank needs to be held at all.
+bool BlockWriter::hold_for(int node) {
+  const State& state = states_[node];
+  if (state.kind == NodeKind::kMarker) return false;
+  if (state.kind == NodeKind::kDelay) {
+    const Time begin = std::max(clock_, state.end - graph_.nodes[node].duration);
+    if (state.end <= begin) return false;
+    block_.emplace_back(Compute{state.end - begin, {delay_layer_}});
+    return true;
+  }
+  const Route& route = routes_[graph_.nodes[node].channel];
+  Progress& progress = progress_[graph_.nodes[node].channel];
+  if (state.ordinal <= progress.awaited) return false;
+  if (state.kind == NodeKind::kReceive) {
+    block_.insert(block_.end(), state.ordinal - progress.awaited, Receive{route.target, route.tag});
+  } else {
+    await(route.target, progress.issued - state.ordinal);
+  }
+  progress.awaited = state.ordinal;
+  return true;
+}
+
+/// A collective cannot start before the one ahead of it on its stream has ended. So the wait may
+/// pass back over those just issued, and those just before it may block: the times stay the same,
+/// and the compiler can merge more.
+void BlockWriter::await(int communicator, int later) {
+  auto place = block_.end();
+  const auto just_issued = [&]() -> Communicate* {
+    auto* op = place == block_.begin() ? nullptr : std::get_if<Communicate>(&place[-1]);
+    return op != nullptr && op->background && op->communicator == communicator ? op : nullptr;
+  };
+  for (; later > 0 && just_issued() != nullptr; --later) --place;
+  if (just_issued() == nullptr) {
+    block_.insert(place, Await{communicator, later});
+    return;
+  }
+  for (; just_issued() != nullptr; --place) just_issued()->background = false;
+}
+
+}  // namespace astra::chakra

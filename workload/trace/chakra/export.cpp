@@ -1,0 +1,289 @@
+#include "workload/trace/chakra/export.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <protozero/pbf_builder.hpp>
+#include <tuple>
+
+#include "workload/trace/chakra/schema.h"
+
+namespace astra::chakra {
+namespace {
+
+constexpr double kMostNodes = 2e7;
+/// The list of its groups in a rank's file grows with the job.
+constexpr int kMostRanks = 1 << 13;
+
+using NodeBuilder = protozero::pbf_builder<NodeField>;
+
+template <class Field>
+protozero::pbf_builder<AttributeField> attribute(protozero::pbf_builder<Field>& parent,
+                                                 std::string_view name) {
+  protozero::pbf_builder<AttributeField> builder(parent, Field::kAttribute);
+  builder.add_string(AttributeField::kName, name.data(), name.size());
+  return builder;
+}
+
+template <class Field>
+void add_int64(protozero::pbf_builder<Field>& parent, std::string_view name, std::int64_t value) {
+  attribute(parent, name).add_int64(AttributeField::kInt64, value);
+}
+
+void add_int32(NodeBuilder& node, std::string_view name, int value) {
+  attribute(node, name).add_int32(AttributeField::kInt32, value);
+}
+
+void add_text(NodeBuilder& node, std::string_view name, std::string_view text) {
+  attribute(node, name).add_string(AttributeField::kString, text.data(), text.size());
+}
+
+void append_framed(std::string& file, const std::string& message) {
+  protozero::add_varint_to_buffer(&file, message.size());
+  file += message;
+}
+
+/// Visits a block's operations with its loops unrolled.
+template <class Visit>
+void unroll(const Program& program, BlockId block, const Visit& visit) {
+  for (const Op& op : program.blocks[block]) {
+    const auto* repeat = std::get_if<Repeat>(&op);
+    if (repeat == nullptr) visit(op);
+    for (std::int64_t i = 0; repeat != nullptr && i < repeat->count; ++i) {
+      unroll(program, repeat->block, visit);
+    }
+  }
+}
+
+void check_size(const Program& program) {
+  std::vector<double> sizes;
+  for (const Block& block : program.blocks) {
+    double size = 0;
+    for (const Op& op : block) {
+      const auto* repeat = std::get_if<Repeat>(&op);
+      const auto* compute = std::get_if<Compute>(&op);
+      if (repeat != nullptr) {
+        size += sizes[repeat->block] * static_cast<double>(repeat->count);
+      } else if (compute == nullptr || !compute->duration.is_zero()) {
+        ++size;
+      }
+    }
+    sizes.push_back(size);
+  }
+  double nodes = 0;
+  for (const BlockId stage : program.stages) nodes += sizes[stage] * program.ranks_per_stage;
+  if (nodes <= kMostNodes && program.ranks() <= kMostRanks) return;
+  throw InputError(
+      fmt::format("a Chakra trace has no loops, so this job needs {} files with up to {:.1f} "
+                  "million nodes, and "
+                  "the limits are {} and {} million; export it with fewer GPUs or micro-batches",
+                  program.ranks(), nodes / 1e6, kMostRanks, kMostNodes / 1e6));
+}
+
+/// What the ranks' files have in common.
+struct Directory {
+  explicit Directory(const Program& program)
+      : group_of(program.ranks(), std::vector<int>(program.communicators.size(), kAlone)) {
+    const int width = program.ranks_per_stage;
+    for (const RankGroup& group : program.groups) add(group.communicator, group.ranks);
+    for (int index = 0; index < std::ssize(program.communicators); ++index) {
+      const Communicator& shape = program.communicators[index];
+      for (int rank = 0; rank < program.ranks(); ++rank) {
+        if (rank % width % (shape.stride * shape.size) >= shape.stride) continue;
+        std::vector<int> ranks(shape.size);
+        for (int i = 0; i < shape.size; ++i) ranks[i] = rank + i * shape.stride;
+        add(index, ranks);
+      }
+    }
+    for (int stage = 0; stage < std::ssize(program.stages); ++stage) {
+      unroll(program, program.stages[stage], [&](const Op& op) {
+        const auto* send = std::get_if<Send>(&op);
+        if (send != nullptr) messages[{stage, send->stage, send->tag}].push_back(send->size);
+      });
+    }
+  }
+
+  void add(int communicator, const std::vector<int>& ranks) {
+    if (ranks.size() < 2) return;
+    for (const int rank : ranks) group_of[rank][communicator] = static_cast<int>(groups.size());
+    groups.push_back({std::to_string(groups.size() + 1), static_cast<int>(ranks.size()),
+                      fmt::format("[{}]", fmt::join(ranks, ", "))});
+  }
+
+  struct Entry {
+    std::string name;
+    int size;
+    std::string ranks;
+  };
+  static constexpr int kAlone = -1;
+
+  std::vector<Entry> groups;
+  std::vector<std::vector<int>> group_of;  ///< By rank, and then by communicator.
+  std::map<std::tuple<int, int, int>, std::vector<Bytes>> messages;  ///< By stages and tag.
+};
+
+class RankWriter {
+ public:
+  RankWriter(const Program& program, const Directory& directory, int rank)
+      : program_(program),
+        directory_(directory),
+        rank_(rank),
+        stage_(rank / program.ranks_per_stage),
+        unawaited_(program.communicators.size()) {
+    list_groups();
+    unroll(program, program.stages[stage_],
+           [&](const Op& op) { std::visit([&](const auto& one) { add(one); }, op); });
+  }
+
+  std::int64_t nodes() const { return static_cast<std::int64_t>(next_id_); }
+
+  std::string file() const {
+    std::string header;
+    protozero::pbf_builder<HeaderField> builder(header);
+    builder.add_string(HeaderField::kVersion, "0.0.4");
+    add_int64(builder, kSchemaKey, kExportSchema);
+    add_int64(builder, kRanksKey, program_.ranks());
+    add_int64(builder, kNodesKey, nodes());
+    std::string bytes;
+    append_framed(bytes, header);
+    return bytes + body_;
+  }
+
+ private:
+  /// The node depends on all that has held the rank since the last node that did.
+  template <class Fill>
+  std::uint64_t add_node(NodeType type, std::string_view name, const Fill& fill) {
+    message_.clear();
+    NodeBuilder node(message_);
+    node.add_uint64(NodeField::kId, next_id_);
+    node.add_string(NodeField::kName, name.data(), name.size());
+    node.add_enum(NodeField::kType, static_cast<int>(type));
+    node.add_packed_uint64(NodeField::kDependencies, holds_.begin(), holds_.end());
+    attribute(node, "is_cpu_op").add_bool(AttributeField::kBool, false);
+    fill(node);
+    append_framed(body_, message_);
+    return next_id_++;
+  }
+
+  void list_groups() {
+    std::vector<std::string> entries;
+    for (const int index : directory_.group_of[rank_]) {
+      if (index == Directory::kAlone) continue;
+      const Directory::Entry& group = directory_.groups[index];
+      entries.push_back(
+          fmt::format(R"({{"pg_name": "{}", "ranks": {}}})", group.name, group.ranks));
+    }
+    add_node(NodeType::kMetadata, "## process_group:init ##", [&](NodeBuilder& node) {
+      protozero::pbf_builder<InputsField>(node, NodeField::kInputs)
+          .add_string(InputsField::kValues, fmt::format("['[{}]']", fmt::join(entries, ", ")));
+    });
+  }
+
+  static void add_pass(NodeBuilder& node, const Label& label) {
+    if (label.pass != Pass::kForward) add_int64(node, kPassKey, static_cast<int>(label.pass));
+  }
+
+  void add(const Compute& op) {
+    if (op.duration.is_zero()) return;
+    const std::int64_t exact = op.duration.count();
+    holds_ = {add_node(NodeType::kCompute, program_.layers[op.label.layer], [&](NodeBuilder& node) {
+      node.add_uint64(NodeField::kMicroseconds,
+                      (exact + kPicosecondsPerMicrosecond / 2) / kPicosecondsPerMicrosecond);
+      add_int64(node, kDurationKey, exact);
+      add_pass(node, op.label);
+    })};
+  }
+
+  void add(const Communicate& op) {
+    const int index = directory_.group_of[rank_][op.communicator];
+    if (index == Directory::kAlone) return;
+    const Directory::Entry& group = directory_.groups[index];
+    if (is_empty(op.collective, op.size, group.size)) return;
+    const auto type = std::ranges::find(kCommTypes, op.collective) - kCommTypes.begin();
+    if (type == std::ssize(kCommTypes)) {
+      throw InputError(fmt::format("Chakra has no collective like {}; leave it out of the job",
+                                   name_of(kCollectives, op.collective)));
+    }
+    const auto fill = [&](NodeBuilder& node) {
+      const std::int64_t shares = op.collective == Collective::kAllGather ? group.size : 1;
+      add_int64(node, "comm_type", type == kScatter ? kReduceScatterType : type);
+      add_int64(node, "comm_size", divide_up(op.size.count(), shares));
+      if (op.size.count() % shares != 0) add_int64(node, kBufferKey, op.size.count());
+      add_text(node, "pg_name", group.name);
+      add_text(node, kGroupKindKey,
+               name_of(kCommunicationCauses, program_.communicators[op.communicator].cause));
+      add_int64(node, kStreamKey, op.communicator);
+      add_pass(node, op.label);
+    };
+    std::deque<std::uint64_t>& stream = unawaited_[op.communicator];
+    if (!stream.empty()) holds_.push_back(stream.back());
+    const std::uint64_t id = add_node(NodeType::kCollective, program_.layers[op.label.layer], fill);
+    if (!stream.empty()) holds_.pop_back();
+    stream.push_back(id);
+    if (op.background) return;
+    holds_ = {id};
+    stream.clear();
+  }
+
+  void add(const Await& op) {
+    std::deque<std::uint64_t>& stream = unawaited_[op.communicator];
+    if (std::ssize(stream) <= op.later) return;
+    holds_.push_back(stream.end()[-op.later - 1]);
+    stream.erase(stream.begin(), stream.end() - op.later);
+  }
+
+  std::uint64_t add_message(NodeType type, int stage, int tag, Bytes size) {
+    const bool sends = type == NodeType::kSend;
+    const int peer = rank_ + (stage - stage_) * program_.ranks_per_stage;
+    return add_node(type, sends ? "send" : "receive", [&](NodeBuilder& node) {
+      add_int32(node, "comm_src", sends ? rank_ : peer);
+      add_int32(node, "comm_dst", sends ? peer : rank_);
+      add_int32(node, "comm_tag", tag);
+      add_int64(node, "comm_size", size.count());
+    });
+  }
+
+  void add(const Send& op) { add_message(NodeType::kSend, op.stage, op.tag, op.size); }
+
+  void add(const Receive& op) {
+    const std::tuple pipe{op.stage, stage_, op.tag};
+    const Bytes size = directory_.messages.at(pipe).at(received_[pipe]++);
+    holds_ = {add_message(NodeType::kReceive, op.stage, op.tag, size)};
+  }
+
+  static void add(const Repeat& /*unrolled*/) {}
+
+  const Program& program_;
+  const Directory& directory_;
+  int rank_;
+  int stage_;
+  std::uint64_t next_id_ = 0;
+  std::vector<std::uint64_t> holds_;
+  std::vector<std::deque<std::uint64_t>> unawaited_;  ///< By communicator.
+  std::map<std::tuple<int, int, int>, std::size_t> received_;
+  std::string message_;
+  std::string body_;
+};
+
+}  // namespace
+
+ExportedTrace export_trace(const Program& program) {
+  check_size(program);
+  const Directory directory(program);
+  ExportedTrace trace;
+  for (int rank = 0; rank < program.ranks(); ++rank) {
+    const RankWriter writer(program, directory, rank);
+    trace.ranks.push_back(writer.file());
+    trace.nodes += writer.nodes();
+  }
+  std::vector<std::string> lines;
+  for (const Directory::Entry& group : directory.groups) {
+    lines.push_back(fmt::format("\n  \"{}\": {}", group.name, group.ranks));
+  }
+  trace.groups = fmt::format("{{{}\n}}\n", fmt::join(lines, ","));
+  return trace;
+}
+
+}  // namespace astra::chakra

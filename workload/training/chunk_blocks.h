@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "workload/training/stages.h"
+
+namespace astra {
+
+/// One way of running through a chunk.
+struct Traversal {
+  enum class Part : std::uint8_t { kForward, kBackward, kInputGradient, kWeightGradient };
+
+  Part part = Part::kForward;
+  bool paired = false;  ///< With a pass the other way, whose compute hides its expert traffic.
+  /// It is the chunk's first forward or last backward pass, beside which whole weights or
+  /// gradients travel.
+  bool synchronises = false;
+
+  auto operator<=>(const Traversal&) const = default;
+};
+
+/// Makes the block of each traversal of each chunk, once, with its data-parallel traffic.
+class ChunkBlocks {
+ public:
+  ChunkBlocks(const Training& training, const ModelWork& pieces, Program& program)
+      : training_(training), plan_(training.plan), pieces_(pieces), program_(program) {}
+
+  BlockId block(const Chunk& chunk, const Traversal& traversal);
+  /// A chunk's first forward pass where weights are prefetched. It waits for its own, or takes
+  /// them bucket by bucket if it `leads` the iteration, and then sends for those of the `next`.
+  BlockId first_forward(const Chunk& chunk, bool leads, const Chunk* next);
+
+  /// Whether weights are gathered, and gradients reduced, beside the passes that synchronise.
+  bool prefetches() const;
+  bool reduces_in_buckets() const;
+
+  /// What a stage does before its first pass and after its last.
+  Block opening(const Chunk& first, bool leads, const Weights& weights) const;
+  Block reduction(const Weights& weights) const;
+
+ private:
+  /// ModelWork whose weights travel together.
+  using Bucket = LayerRun;
+
+  std::vector<Bucket> buckets(const Chunk& chunk, bool backwards) const;
+  Weights weights_of(const Bucket& bucket) const;
+  Weights weights_of(const Chunk& chunk) const;
+  Time gather(Block& block, const Weights& weights, bool background) const;
+  Time reduce(Block& block, const Weights& weights, bool background) const;
+  Time communicate(Block& block, Collective collective, const Weights& weights, int bytes_each,
+                   const Label& label, bool background) const;
+  void run(Block& block, const Bucket& bucket, const Traversal& traversal, Time traffic);
+  BlockId piece_block(LayerKind kind, const Traversal& traversal);
+  Block sharded(const Chunk& chunk, const Traversal& traversal);
+  Block prefetching(const Chunk& chunk, const Traversal& traversal);
+  Block reducing(const Chunk& chunk, const Traversal& traversal);
+  void append_rolled(Block& block, Block round);
+
+  const Training& training_;
+  const TrainingPlan& plan_;
+  const ModelWork& pieces_;
+  Program& program_;
+  std::map<std::tuple<Chunk, Traversal>, BlockId> chunk_blocks_;
+  std::map<std::tuple<LayerKind, Traversal::Part, bool>, BlockId> piece_blocks_;
+};
+
+}  // namespace astra

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "workload/training/training.h"
+
+namespace astra {
+
+/// Some compute and then a transfer; or, if `overlapped`, both at once.
+struct Action {
+  Operator op;
+  Pass pass;
+  Time compute;
+  std::optional<Transfer> transfer;
+  bool overlapped = false;
+};
+
+using Actions = std::vector<Action>;
+
+Time compute_of(const Actions& actions);
+
+/// The weights that one rank works with.
+struct Weights {
+  double dense = 0;
+  double routed = 0;
+
+  double total() const { return dense + routed; }
+  Weights& operator+=(const Weights& other) {
+    dense += other.dense;
+    routed += other.routed;
+    return *this;
+  }
+  Weights operator*(double times) const { return {dense * times, routed * times}; }
+};
+
+/// What one rank does for one micro-batch in one part of the model.
+struct LayerWork {
+  Actions forward;
+  Actions backward;  ///< Opens with what is recomputed, which is booked to the forward pass.
+  Weights weights;
+  Bytes kept;        ///< Activations, from the forward pass until the backward.
+  Bytes recomputed;  ///< Activations that exist only during the backward pass.
+  Bytes scratch;     ///< One 16-bit gradient for each shape of weight.
+};
+
+enum class LayerKind : std::uint8_t { kEmbedding, kDenseLayer, kExpertLayer, kHead };
+inline constexpr int kLayerKinds = 4;
+
+/// A kind that the model lacks is empty.
+class ModelWork {
+ public:
+  explicit ModelWork(const Training& training);
+
+  const LayerWork& operator[](LayerKind kind) const {
+    return pieces_[static_cast<std::size_t>(kind)];
+  }
+
+ private:
+  std::array<LayerWork, kLayerKinds> pieces_;
+};
+
+}  // namespace astra

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "workload/compute/kernels.h"
+#include "workload/training/layer_work.h"
+
+namespace astra {
+
+/// One rank's part of a linear layer: `batch` matrices, each of which takes `rows` tokens.
+struct Linear {
+  /// How TP cuts it. A column-cut layer gathers its input, and a row-cut one reduces its output.
+  enum class Cut : std::uint8_t { kNone, kColumns, kRows };
+
+  double rows;
+  double inputs;
+  double outputs;
+  Cut cut = Cut::kNone;
+  double batch = 1;
+  bool may_be_fp8 = true;
+};
+
+/// Writes down a piece operator by operator, in forward order, and derives its backward pass.
+class LayerWorkBuilder {
+ public:
+  explicit LayerWorkBuilder(const Training& training);
+
+  /// Starts an operator, which is recomputed if the plan lists its `module`.
+  void begin(Operator op, std::optional<Module> module = std::nullopt);
+
+  /// With its gradients, and the TP collectives around them.
+  void linear(const Linear& layer);
+  /// Memory-bound kernels, by the least bytes that they could move in each direction.
+  void pointwise(double forward_bytes, double backward_bytes, int kernels = 1);
+  /// The GPU waits while the host reads a result back and launches this many kernels.
+  void host_round_trip(int kernels);
+  /// A blocking collective, and its transpose in the backward pass.
+  void exchange(Collective collective, double bytes, Axis axis);
+  /// Compute that may hide a transfer, in each direction.
+  void custom(Action forward, Action backward, int kernels);
+
+  /// The operator leaves this much for the backward pass, unless it is recomputed.
+  void keep(double bytes);
+  /// The same for what only a whole layer's recomputation frees.
+  void keep_unless_full(double bytes);
+  void keep_always(double bytes) { piece_.kept += Bytes::nearest(bytes); }
+  void add_weights(const Weights& weights) { piece_.weights += weights; }
+
+  LayerWork finish() &&;
+
+ private:
+  struct Sketch {
+    Operator op;
+    bool recomputed;
+    Actions forward;
+    Actions backward;  ///< Last first.
+    int forward_kernels = 0;
+    int backward_kernels = 0;
+  };
+
+  Time timed(const Gemm& gemm) const;
+  Time streamed(double bytes) const;
+  Time beside_traffic(Time compute) const;
+  void add(Pass pass, Time compute, std::optional<Transfer> transfer = {}, bool overlapped = false);
+  void gather_then(Pass pass, Time compute, const Transfer& gather);
+  void column_cut(const Linear& layer, Time forward, Time input, Time weight);
+  void row_cut(const Linear& layer, Time forward, Time input, Time weight);
+  bool apply_measurement(Sketch& sketch) const;
+  void charge_overlap(Actions& actions) const;
+  void wait_for_host(Actions& actions, int kernels) const;
+
+  const Training& training_;
+  double pace_;
+  std::vector<Sketch> sketches_;
+  LayerWork piece_;
+};
+
+}  // namespace astra

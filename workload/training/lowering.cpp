@@ -1,0 +1,125 @@
+#include "workload/training/lowering.h"
+
+#include <array>
+
+#include "workload/training/chunk_blocks.h"
+#include "workload/training/optimizer.h"
+
+namespace astra {
+namespace {
+
+using Part = Traversal::Part;
+
+/// Of the messages that carry gradients between two stages that hold the same weights.
+constexpr int kSharedWeightsTag = 8;
+
+/// Answers a schedule's calls for one stage.
+class StageWork {
+ public:
+  /// A chunk's last backward pass is that of micro-batch `last_backward`.
+  StageWork(ChunkBlocks& blocks, const Stages& stages, int last_backward)
+      : blocks_(blocks), stages_(stages), last_backward_(last_backward) {}
+
+  void start_stage() { chunks_.assign(stages_.chunks(), {}); }
+
+  Pipeline::Work operator()(Part part, bool paired = false) {
+    return [this, part, paired](int stage, int chunk, int micro_batch) {
+      return block(stage, chunk, micro_batch, part, paired);
+    };
+  }
+
+ private:
+  static constexpr std::size_t kUsualTraversals = 8;
+
+  using UsualBlocks = std::array<std::optional<BlockId>, kUsualTraversals>;
+
+  BlockId block(int stage, int chunk, int micro_batch, Part part, bool paired) {
+    const Chunk& pieces = stages_.chunk(stage, chunk);
+    if (part == Part::kForward) {
+      if (micro_batch == 0 && blocks_.prefetches()) {
+        const bool has_next = chunk + 1 < stages_.chunks();
+        return blocks_.first_forward(pieces, stage == 0 && chunk == 0,
+                                     has_next ? &stages_.chunk(stage, chunk + 1) : nullptr);
+      }
+    } else if (part != Part::kInputGradient) {
+      if (micro_batch == last_backward_) return blocks_.block(pieces, {part, paired, true});
+    }
+    auto& usual = chunks_[chunk][2 * static_cast<std::size_t>(part) + (paired ? 1 : 0)];
+    if (!usual) usual = blocks_.block(pieces, {part, paired});
+    return *usual;
+  }
+
+  ChunkBlocks& blocks_;
+  const Stages& stages_;
+  int last_backward_;
+  std::vector<UsualBlocks> chunks_;
+};
+
+/// The weights that a stage has in common with its mirror image: under DualPipe all, and
+/// otherwise a tied embedding at the two ends.
+double mirrored_weights(const Training& training, const ModelWork& pieces, const Weights& all,
+                        int stage) {
+  const TrainingPlan& plan = training.plan;
+  if (plan.schedule == dual_pipe) {
+    return plan.sharding == Sharding::kNone ? all.total() : shard_of(training, all);
+  }
+  const bool at_an_end = plan.pp > 1 && (stage == 0 || stage == plan.pp - 1);
+  return at_an_end && training.model.tied_embeddings ? pieces[LayerKind::kHead].weights.dense : 0;
+}
+
+void append(Block& block, const Block& more) {
+  block.insert(block.end(), more.begin(), more.end());
+}
+
+}  // namespace
+
+Bytes pipeline_message(const Training& training) {
+  // Even without sequence parallelism, each TP rank sends only its share.
+  return Bytes::nearest(2 * training.tokens() * training.model.hidden / training.plan.tp);
+}
+
+Program lower(const Training& training, const ModelWork& pieces, const Stages& stages) {
+  const TrainingPlan& plan = training.plan;
+  Program program{.ranks_per_stage = plan.gpus / plan.pp};
+  program.tp = training.plan.tp;
+  program.cp = training.plan.cp;
+  for (int axis = 0; axis < kAxes; ++axis) {
+    program.communicators.push_back(training.communicator(static_cast<Axis>(axis)));
+  }
+  program.layers.reserve(kOperators.size());
+  for (const auto& entry : kOperators) program.layers.emplace_back(entry.name);
+
+  ChunkBlocks blocks(training, pieces, program);
+  const int batches_per_chunk = plan.micro_batches() / (plan.schedule == dual_pipe ? 2 : 1);
+  StageWork work(blocks, stages, plan.schedule == gpipe ? 0 : batches_per_chunk - 1);
+  const Pipeline pipeline{.stages = plan.pp,
+                          .chunks = stages.chunks(),
+                          .micro_batches = plan.micro_batches(),
+                          .message = pipeline_message(training),
+                          .forward = work(Part::kForward),
+                          .backward = work(Part::kBackward),
+                          .input_gradient = work(Part::kInputGradient),
+                          .weight_gradient = work(Part::kWeightGradient),
+                          .paired_forward = work(Part::kForward, true),
+                          .paired_backward = work(Part::kBackward, true),
+                          .alike = true};
+
+  for (int stage = 0; stage < plan.pp; ++stage) {
+    const Weights weights = stages.weights(stage, pieces);
+    work.start_stage();
+    Block block = blocks.opening(stages.chunk(stage, 0), stage == 0, weights);
+    append(block, plan.chosen_schedule()(pipeline, stage, program));
+    append(block, blocks.reduction(weights));
+    if (const double shared = mirrored_weights(training, pieces, weights, stage); shared > 0) {
+      const int mirror = plan.pp - 1 - stage;
+      const Bytes size = Bytes::nearest(shared * training.stack.reduction_bytes);
+      append(block, {Send{mirror, kSharedWeightsTag, size}, Receive{mirror, kSharedWeightsTag}});
+    }
+    block.emplace_back(Compute{optimizer_time(training, weights).scaled(plan.compute_scale),
+                               {static_cast<int>(Operator::kOptimizer), Pass::kWeightGradient}});
+    program.stages.push_back(program.add(std::move(block)));
+  }
+  return program;
+}
+
+}  // namespace astra

@@ -1,0 +1,84 @@
+#include "workload/training/memory.h"
+
+#include <algorithm>
+#include <array>
+
+#include "workload/training/optimizer.h"
+
+namespace astra {
+namespace {
+
+/// A 32-bit master weight and Adam's two moments.
+constexpr double kOptimizerBytes = 12;
+
+void add_state(const Training& training, const Weights& weights, StageMemory& memory) {
+  const auto held = [&](Sharding from) {
+    return training.plan.sharding >= from ? shard_of(training, weights) : weights.total();
+  };
+  // Fully sharded weights are cast from the master copy as they are gathered. FP8 keeps two casts
+  // beside the 16-bit weight.
+  const double weight_bytes = training.fp8() ? 4 : 2;
+  if (training.plan.sharding != Sharding::kParameters) {
+    memory.weights = Bytes::nearest(weight_bytes * weights.total());
+  }
+  memory.gradients = Bytes::nearest(training.stack.gradient_bytes * held(Sharding::kGradients));
+  memory.optimizer = Bytes::nearest(kOptimizerBytes * held(Sharding::kOptimizer));
+}
+
+/// The whole copies that a sharded piece needs while it runs: its gradient, its weights and the
+/// next piece's.
+Bytes unsharded_copies(const Training& training, const LayerWork& piece) {
+  const Sharding sharding = training.plan.sharding;
+  if (sharding < Sharding::kGradients) return {};
+  const int weight_copies = sharding == Sharding::kParameters ? 2 : 0;
+  return Bytes::nearest(piece.weights.total() *
+                        (2 * weight_copies + training.stack.reduction_bytes));
+}
+
+}  // namespace
+
+int in_flight(const TrainingPlan& plan, int stage, int chunk) {
+  const Schedule schedule = plan.chosen_schedule();
+  const int stages = plan.pp;
+  const int batches = plan.micro_batches();
+  if (schedule == gpipe) return batches;
+  if (schedule == zero_bubble) return std::min(stages, batches);
+  if (schedule == dual_pipe) return chunk == 0 ? stages - stage : stage + 1;
+  if (schedule == one_f_one_b) return std::min(stages - stage, batches);
+  // Interleaved: the warm-up and one more pass, which go through the chunks in rounds.
+  const int round = stages * plan.chunks;
+  const int passes = 2 * (stages - stage - 1) + round - stages + 1;
+  const int of_chunk =
+      passes / round * stages + std::clamp(passes % round - chunk * stages, 0, stages);
+  return std::min(of_chunk, batches);
+}
+
+std::vector<StageMemory> peak_memory(const Training& training, const ModelWork& pieces,
+                                     const Stages& stages) {
+  std::vector<StageMemory> all(training.plan.pp);
+  for (int stage = 0; stage < training.plan.pp; ++stage) {
+    StageMemory& memory = all[stage];
+    memory.layers = stages.layers(stage);
+    add_state(training, stages.weights(stage, pieces), memory);
+    std::array<Bytes, kLayerKinds> scratch{};
+    for (int chunk = 0; chunk < stages.chunks(); ++chunk) {
+      const std::int64_t batches = in_flight(training.plan, stage, chunk);
+      for (const auto [kind, count] : stages.chunk(stage, chunk)) {
+        const LayerWork& piece = pieces[kind];
+        memory.activations += piece.kept * (batches * count);
+        memory.working =
+            std::max(memory.working, piece.recomputed + unsharded_copies(training, piece));
+        scratch[static_cast<std::size_t>(kind)] = piece.scratch;
+      }
+    }
+    if (training.plan.sharding >= Sharding::kGradients) continue;
+    for (const Bytes size : scratch) memory.working += size;
+  }
+  return all;
+}
+
+const StageMemory& fullest(const std::vector<StageMemory>& stages) {
+  return *std::ranges::max_element(stages, {}, &StageMemory::total);
+}
+
+}  // namespace astra

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "workload/training/layer_work.h"
+
+namespace astra {
+
+/// One step of Adam on a rank that works with `weights`, of which it may own only a shard.
+Time optimizer_time(const Training& training, const Weights& weights);
+
+/// The weights whose optimizer state a rank holds if that is sharded.
+double shard_of(const Training& training, const Weights& weights);
+
+}  // namespace astra

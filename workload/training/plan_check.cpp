@@ -1,0 +1,207 @@
+#include "workload/training/plan_check.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "system/core/limits.h"
+
+namespace astra {
+namespace {
+
+/// Keeps the first rule that fails. Its reason is put into words only if that is wanted.
+class Rules {
+ public:
+  explicit Rules(std::string* reason) : reason_(reason) {}
+
+  template <class... Values>
+  bool operator()(bool holds, fmt::format_string<Values...> otherwise, Values&&... values) const {
+    if (!holds && reason_ != nullptr) {
+      *reason_ = fmt::format(otherwise, std::forward<Values>(values)...);
+    }
+    return holds;
+  }
+
+ private:
+  std::string* reason_;
+};
+
+bool tensors_divide(const Model& model, const TrainingPlan& plan, const Rules& need) {
+  const int heads = model.attention.heads;
+  const int kv_heads = model.attention.kv_heads;
+  const std::int64_t replica = std::int64_t{plan.tp} * plan.cp * plan.pp;
+  const bool by_heads = plan.context_exchange == ContextExchange::kAllToAll;
+  return need(heads % plan.tp == 0, "TP {} does not divide the model's {} heads", plan.tp, heads) &&
+         need(
+             kv_heads % plan.tp == 0 || plan.tp % kv_heads == 0,
+             "the model's {} key-value heads can be neither divided nor repeated evenly over TP {}",
+             kv_heads, plan.tp) &&
+         need(plan.gpus % replica == 0, "TP {} x CP {} x PP {} does not divide the {} GPUs",
+              plan.tp, plan.cp, plan.pp, plan.gpus) &&
+         need(plan.sequence % plan.cp == 0, "CP {} does not divide the sequence of {} tokens",
+              plan.cp, plan.sequence) &&
+         need(!by_heads || heads / plan.tp % plan.cp == 0,
+              "CP {} by all-to-all does not divide a rank's {} heads", plan.cp, heads / plan.tp);
+}
+
+bool experts_divide(const Model& model, const TrainingPlan& plan, const Rules& need) {
+  if (!model.experts) return need(plan.ep == 1, "EP is {}, but the model has no experts", plan.ep);
+  const int stage = plan.gpus / plan.pp;
+  return need(model.experts->count % plan.ep == 0, "EP {} does not divide the model's {} experts",
+              plan.ep, model.experts->count) &&
+         need(stage % (std::int64_t{plan.ep} * plan.expert_tp()) == 0,
+              "ETP {} x EP {} does not divide a stage's {} GPUs", plan.expert_tp(), plan.ep, stage);
+}
+
+bool pipeline_fills(const Model& model, const TrainingPlan& plan, const Rules& need) {
+  const Schedule schedule = plan.chosen_schedule();
+  const std::int64_t cuts = std::int64_t{plan.pp} * plan.chunks;
+  if (!need(cuts <= plan.slots(model.layers),
+            "PP {} x vpp {} is more stages than the model's {} layers", plan.pp, plan.chunks,
+            model.layers) ||
+      !need(plan.global_batch % (std::int64_t{plan.dp()} * plan.micro_batch) == 0,
+            "DP {} x micro-batch {} does not divide the global batch of {}", plan.dp(),
+            plan.micro_batch, plan.global_batch)) {
+    return false;
+  }
+  const int batches = plan.micro_batches();
+  return need(plan.chunks == 1 || (schedule == interleaved && plan.pp > 1),
+              "vpp {} needs a pipeline with the interleaved schedule", plan.chunks) &&
+         need(schedule != interleaved || batches % plan.pp == 0,
+              "interleaving needs PP {} to divide the {} micro-batches", plan.pp, batches) &&
+         need(schedule != dual_pipe || plan.pp % 2 == 0, "DualPipe needs an even PP, not {}",
+              plan.pp) &&
+         need(schedule != dual_pipe || (batches % 2 == 0 && batches >= 2 * plan.pp),
+              "DualPipe needs an even number of micro-batches, at least twice PP {}, not {}",
+              plan.pp, batches) &&
+         need(cuts * batches <= kMostPipelinePasses,
+              "{} micro-batches through {} stages pass the limit of {} passes", batches, cuts,
+              kMostPipelinePasses);
+}
+
+bool follows_rules(const Model& model, const TrainingPlan& plan, std::string* reason) {
+  const Rules need(reason);
+  return tensors_divide(model, plan, need) && experts_divide(model, plan, need) &&
+         pipeline_fills(model, plan, need);
+}
+
+struct Flag {
+  std::string_view name;
+  int TrainingPlan::*member;
+  double weight;  ///< How much a user is taken to mind its doubling.
+};
+
+constexpr auto kFlags = std::to_array<Flag>({{"tp", &TrainingPlan::tp, 1},
+                                             {"cp", &TrainingPlan::cp, 1.1},
+                                             {"pp", &TrainingPlan::pp, 1},
+                                             {"vpp", &TrainingPlan::chunks, 0.3},
+                                             {"ep", &TrainingPlan::ep, 1},
+                                             {"micro-batch", &TrainingPlan::micro_batch, 0.5},
+                                             {"global-batch", &TrainingPlan::global_batch, 2}});
+
+double distance(const TrainingPlan& a, const TrainingPlan& b) {
+  constexpr double kForAnyChange = 0.7;
+  double sum = a.schedule == b.schedule ? 0 : 2;
+  for (const Flag& flag : kFlags) {
+    if (a.*flag.member == b.*flag.member) continue;
+    const double doublings = std::abs(std::log2(1.0 * (a.*flag.member) / (b.*flag.member)));
+    sum += flag.weight * (kForAnyChange + doublings);
+  }
+  return sum;
+}
+
+/// Tries the few ways of making the rest of a plan fit its degrees.
+template <class Consider>
+void complete(const Model& model, TrainingPlan plan, const Consider& consider) {
+  const TrainingPlan wanted = plan;
+  const int stage = plan.gpus / plan.pp;
+  const int experts = model.experts ? model.experts->count : 1;
+  plan.ep = std::min(plan.ep, experts);
+  while (experts % plan.ep != 0 || stage % plan.ep != 0) --plan.ep;
+  if (plan.etp && stage / plan.ep % *plan.etp != 0) plan.etp.reset();
+  const int most_chunks = plan.pp == 1 ? 1 : std::max(1, plan.slots(model.layers) / plan.pp);
+  for (const int chunks : {std::min(wanted.chunks, most_chunks), 1}) {
+    plan.chunks = chunks;
+    for (const int micro_batch : divisors(wanted.micro_batch)) {
+      plan.micro_batch = micro_batch;
+      for (const int multiple : {1, plan.pp, 2 * plan.pp}) {
+        const std::int64_t unit = std::int64_t{plan.dp()} * micro_batch * multiple;
+        const std::int64_t batch = std::max(unit, (wanted.global_batch + unit / 2) / unit * unit);
+        plan.global_batch = static_cast<int>(std::min<std::int64_t>(batch, INT32_MAX));
+        for (const Schedule schedule : {wanted.schedule, Schedule{nullptr}}) {
+          plan.schedule = schedule;
+          consider(plan);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<int> divisors(int number) {
+  std::vector<int> all;
+  for (int divisor = 1; divisor <= number / divisor; ++divisor) {
+    if (number % divisor != 0) continue;
+    all.push_back(divisor);
+    if (divisor != number / divisor) all.push_back(number / divisor);
+  }
+  std::sort(all.begin(), all.end());
+  return all;
+}
+
+bool is_legal(const Model& model, const TrainingPlan& plan) {
+  return follows_rules(model, plan, nullptr);
+}
+
+std::optional<std::string> plan_fault(const Model& model, const TrainingPlan& plan) {
+  std::string reason;
+  if (follows_rules(model, plan, &reason)) return std::nullopt;
+  return reason;
+}
+
+TrainingPlan nearest_legal(const Model& model, const TrainingPlan& plan) {
+  if (is_legal(model, plan)) return plan;
+  // Plain data parallelism always runs.
+  TrainingPlan best = plan;
+  best.tp = best.cp = best.pp = best.chunks = best.ep = best.micro_batch = 1;
+  best.global_batch = plan.gpus;
+  best.etp.reset();
+  best.schedule = nullptr;
+  const auto consider = [&](const TrainingPlan& other) {
+    if (is_legal(model, other) && distance(plan, other) < distance(plan, best)) best = other;
+  };
+  TrainingPlan trial = plan;
+  for (const int tp : divisors(std::gcd(plan.gpus, model.attention.heads))) {
+    for (const int cp : divisors(std::gcd(plan.gpus / tp, plan.sequence))) {
+      for (const int pp : divisors(plan.gpus / tp / cp)) {
+        if (pp > plan.slots(model.layers)) break;
+        trial.tp = tp;
+        trial.cp = cp;
+        trial.pp = pp;
+        complete(model, trial, consider);
+      }
+    }
+  }
+  return best;
+}
+
+void check_plan(const Model& model, const TrainingPlan& plan) {
+  const std::optional<std::string> fault = plan_fault(model, plan);
+  if (!fault) return;
+  const TrainingPlan nearest = nearest_legal(model, plan);
+  std::string changes;
+  for (const Flag& flag : kFlags) {
+    if (nearest.*flag.member == plan.*flag.member) continue;
+    changes += fmt::format(" --{} {}", flag.name, nearest.*flag.member);
+  }
+  if (nearest.etp != plan.etp) changes += fmt::format(" --etp {}", nearest.expert_tp());
+  if (nearest.schedule != plan.schedule) {
+    changes += fmt::format(" --schedule {}", name_of(kSchedules, nearest.chosen_schedule()));
+  }
+  throw InputError(fmt::format("{}; the nearest plan that can run has{}", *fault, changes));
+}
+
+}  // namespace astra

@@ -1,0 +1,52 @@
+#include "workload/training/stages.h"
+
+namespace astra {
+
+Stages::Stages(const Model& model, const TrainingPlan& plan)
+    : stages_(plan.pp),
+      chunks_(plan.schedule == dual_pipe ? 2 : plan.chunks),
+      mirrored_(plan.schedule == dual_pipe),
+      cuts_(static_cast<std::size_t>(plan.pp) * plan.chunks) {
+  const int cuts = plan.pp * plan.chunks;
+  const int slots = plan.slots(model.layers);
+  const int spare = slots % cuts;
+  const int first_longer = spare == cuts - 1 ? 0 : 1;
+  cuts_.front().push_back({LayerKind::kEmbedding, 1});
+  int slot = plan.embedding_slot ? -1 : 0;
+  for (int index = 0; index < cuts; ++index) {
+    const bool is_longer = index >= first_longer && index < first_longer + spare;
+    Chunk& cut = cuts_[index];
+    for (const int end = slot + slots / cuts + (is_longer ? 1 : 0); slot < end; ++slot) {
+      if (slot < 0 || slot >= model.layers) continue;
+      const auto kind = model.has_experts(slot) ? LayerKind::kExpertLayer : LayerKind::kDenseLayer;
+      if (cut.empty() || cut.back().kind != kind) cut.push_back({kind, 0});
+      ++cut.back().count;
+    }
+  }
+  cuts_.back().push_back({LayerKind::kHead, 1});
+}
+
+const Chunk& Stages::chunk(int stage, int chunk) const {
+  if (mirrored_) return cuts_[chunk == 0 ? stage : stages_ - 1 - stage];
+  return cuts_[chunk * stages_ + stage];
+}
+
+int Stages::layers(int stage) const {
+  int layers = 0;
+  for (int index = 0; index < chunks_; ++index) {
+    for (const auto [kind, count] : chunk(stage, index)) {
+      if (kind == LayerKind::kDenseLayer || kind == LayerKind::kExpertLayer) layers += count;
+    }
+  }
+  return layers;
+}
+
+Weights Stages::weights(int stage, const ModelWork& pieces) const {
+  Weights sum;
+  for (int index = 0; index < chunks_; ++index) {
+    for (const auto [kind, count] : chunk(stage, index)) sum += pieces[kind].weights * count;
+  }
+  return sum;
+}
+
+}  // namespace astra

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "system/core/cluster.h"
+#include "system/program/program.h"
+#include "workload/compute/accelerator.h"
+#include "workload/compute/operators.h"
+#include "workload/model/model.h"
+#include "workload/training/stack.h"
+
+namespace astra {
+
+/// The groups that a rank belongs to, in the order of a lowered program's communicators.
+/// Context-parallel ranks hold the same weights, so kDp spans CP and DP.
+enum class Axis : std::uint8_t { kTp, kCp, kDp, kExpertTp, kEp, kExpertDp };
+inline constexpr int kAxes = 6;
+
+struct Transfer {
+  Collective collective;
+  Bytes size;
+  Axis axis;
+};
+
+/// A model under a plan that can run, on given hardware and software.
+struct Training {
+  const Model& model;
+  const TrainingPlan& plan;
+  const Accelerator& gpu;
+  const Stack& stack;
+  const ClusterShape& cluster;
+  const OperatorTimes& measured;
+
+  Communicator communicator(Axis axis) const;
+
+  /// Expert layers need sequence parallelism wherever there is TP.
+  bool sequence_parallel() const {
+    return plan.tp > 1 && (plan.sequence_parallel || model.experts.has_value());
+  }
+  bool fp8() const { return plan.precision == Precision::kFp8 && gpu.fp8_tflops > 0; }
+  /// Of one micro-batch, on one context-parallel rank.
+  double tokens() const { return static_cast<double>(plan.micro_batch) * plan.sequence / plan.cp; }
+
+  /// A transfer's time at the links' usual rate. The backend gives its real time; this serves to
+  /// tell for how long it disturbs compute, and for how long it lets the host run ahead.
+  Time rough_time(const Transfer& transfer) const;
+  /// What `compute` loses to traffic that runs beside it for `traffic`.
+  Time slowdown(Time compute, Time traffic) const;
+};
+
+/// How many keys a query sees on average, under the causal mask and any window.
+double mean_keys(const Attention& attention, int sequence);
+
+/// The arithmetic that training on one token needs, without recomputation or masked attention.
+double flops_per_token(const Model& model, int sequence);
+
+}  // namespace astra

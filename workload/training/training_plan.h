@@ -1,0 +1,117 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "system/input/names.h"
+#include "workload/schedule/schedule.h"
+
+namespace astra {
+
+enum class Precision : std::uint8_t { kBf16, kFp16, kFp8 };
+
+inline constexpr auto kPrecisions = std::to_array<Named<Precision>>(
+    {{"bf16", Precision::kBf16}, {"fp16", Precision::kFp16}, {"fp8", Precision::kFp8}});
+
+/// What is divided among the data-parallel ranks. Each level includes those before it.
+enum class Sharding : std::uint8_t { kNone, kOptimizer, kGradients, kParameters };
+
+inline constexpr auto kShardings =
+    std::to_array<Named<Sharding>>({{"none", Sharding::kNone},
+                                    {"zero1", Sharding::kOptimizer},
+                                    {"zero2", Sharding::kGradients},
+                                    {"zero3", Sharding::kParameters},
+                                    {"fsdp", Sharding::kParameters}});
+
+/// How context-parallel ranks share a sequence's attention.
+enum class ContextExchange : std::uint8_t { kRing, kAllToAll };
+
+inline constexpr auto kContextExchanges = std::to_array<Named<ContextExchange>>(
+    {{"ring", ContextExchange::kRing}, {"all-to-all", ContextExchange::kAllToAll}});
+
+/// The parts of a layer that can each be run again in the backward pass, in place of keeping
+/// their activations.
+enum class Module : std::uint8_t { kNorm, kProjections, kCoreAttention, kMlp, kActivation };
+
+/// A set of modules.
+class Recompute {
+ public:
+  static constexpr Recompute none() { return {}; }
+  static constexpr Recompute selective() { return none().with(Module::kCoreAttention); }
+  static constexpr Recompute full() {
+    return selective()
+        .with(Module::kNorm)
+        .with(Module::kProjections)
+        .with(Module::kMlp)
+        .with(Module::kActivation);
+  }
+
+  constexpr Recompute with(Module module) const {
+    Recompute more = *this;
+    more.modules_ |= bit(module);
+    return more;
+  }
+  constexpr bool has(Module module) const { return (modules_ & bit(module)) != 0; }
+  bool operator==(const Recompute&) const = default;
+
+ private:
+  static constexpr unsigned bit(Module module) { return 1U << static_cast<unsigned>(module); }
+
+  unsigned modules_ = 0;
+};
+
+/// "none", "selective", "full", or a list of modules such as "norm,mlp".
+Recompute parse_recompute(std::string_view text, const Location& where = {});
+std::string recompute_text(Recompute recompute);
+
+/// How a model is trained on its GPUs. Ranks run TP fastest, then CP, then DP, then PP.
+struct TrainingPlan {
+  int gpus = 1;
+  int tp = 1;
+  int pp = 1;
+  int chunks = 1;  ///< Virtual stages on each pipeline rank.
+  int cp = 1;
+  int ep = 1;
+  std::optional<int> etp;  ///< By default the largest divisor of TP that leaves room for EP.
+
+  int sequence = 2048;
+  int micro_batch = 1;  ///< In sequences, as is the global batch.
+  int global_batch = 1;
+
+  Schedule schedule = nullptr;  ///< By default 1F1B, interleaved if there are several chunks.
+  bool embedding_slot = false;  ///< The embedding takes the place of a layer in the pipeline.
+  bool loss_slot = false;
+
+  Precision precision = Precision::kBf16;
+  Recompute recompute;
+  Sharding sharding = Sharding::kNone;
+  ContextExchange context_exchange = ContextExchange::kRing;
+  bool sequence_parallel = false;  ///< Has no effect at TP 1.
+  bool fused_attention = true;
+  double expert_skew = 1;    ///< The busiest expert-parallel rank's tokens over the mean.
+  double compute_scale = 1;  ///< Multiplies every compute time.
+
+  bool overlap_gradients = false;
+  bool prefetch_parameters = false;
+  bool overlap_tp = false;
+  bool overlap_cp = false;
+
+  int dp() const { return gpus / (tp * cp * pp); }
+  int micro_batches() const { return global_batch / (dp() * micro_batch); }
+  /// What the pipeline is cut from: the layers, and the embedding and the loss if they count as
+  /// such.
+  int slots(int layers) const { return layers + (embedding_slot ? 1 : 0) + (loss_slot ? 1 : 0); }
+  int expert_tp() const;
+  int expert_dp() const { return gpus / (pp * ep * expert_tp()); }
+  Schedule chosen_schedule() const;
+  std::int64_t tokens() const { return std::int64_t{global_batch} * sequence; }
+
+  void set_overlap(bool on) {
+    overlap_gradients = prefetch_parameters = overlap_tp = overlap_cp = on;
+  }
+};
+
+}  // namespace astra
