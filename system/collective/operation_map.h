@@ -5,7 +5,7 @@
 #include <initializer_list>
 #include <unordered_map>
 
-#include "system/runtime/network_backend.h"
+#include "system/collective/operation.h"
 
 namespace astra {
 

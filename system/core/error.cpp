@@ -25,7 +25,9 @@ void add_once(std::vector<std::string>& texts, const std::string& text) {
 }  // namespace
 
 InputError::InputError(const Location& where, const std::string& message)
-    : std::runtime_error(located(where, message)) {}
+    : std::runtime_error(located(where, message)),
+      where_(where),
+      place_length_(located(where, "").size()) {}
 
 void Notes::warn(const std::string& text) { add_once(warnings_, text); }
 void Notes::warn(const Location& where, const std::string& text) { warn(located(where, text)); }

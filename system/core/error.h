@@ -17,6 +17,15 @@ class InputError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
   InputError(const Location& where, const std::string& message);
+
+  /// Its file is empty where no file is at fault.
+  const Location& where() const { return where_; }
+  /// The message, without the place that `what` puts before it.
+  std::string reason() const { return what() + place_length_; }
+
+ private:
+  Location where_;
+  std::size_t place_length_ = 0;
 };
 
 /// A run that cannot finish.

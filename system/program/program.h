@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "system/core/units.h"
+#include "system/program/cause.h"
 #include "system/program/collective.h"
-#include "system/result/ledger.h"
 
 namespace astra {
 

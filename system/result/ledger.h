@@ -5,21 +5,9 @@
 #include <numeric>
 
 #include "system/core/units.h"
-#include "system/input/names.h"
+#include "system/program/cause.h"
 
 namespace astra {
-
-/// What a rank spends a tick on. All but the first and the last are exposed communication.
-enum class Cause : std::uint8_t { kCompute, kTp, kCp, kEp, kDp, kDpEp, kPp, kOther, kBubble };
-
-inline constexpr auto kCommunicationCauses =
-    std::to_array<Named<Cause>>({{"tp", Cause::kTp},
-                                 {"cp", Cause::kCp},
-                                 {"ep", Cause::kEp},
-                                 {"dp", Cause::kDp},
-                                 {"dp_ep", Cause::kDpEp},
-                                 {"pp", Cause::kPp},
-                                 {"other", Cause::kOther}});
 
 /// One rank's iteration, each tick under exactly one cause.
 class Ledger {

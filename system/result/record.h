@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "system/collective/operation.h"
 #include "system/program/program.h"
-#include "system/runtime/network_backend.h"
 
 namespace astra {
 

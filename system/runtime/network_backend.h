@@ -4,23 +4,11 @@
 #include <optional>
 #include <vector>
 
-#include "system/collective/group.h"
+#include "system/collective/operation.h"
 #include "system/core/event_queue.h"
-#include "system/program/collective.h"
 #include "system/result/network_log.h"
 
 namespace astra {
-
-/// One collective or message, as each of a stage's groups will run it, perhaps many times.
-struct Operation {
-  Collective collective;
-  Bytes size;
-  GroupSet groups;
-  /// Operations on one stream of one group never overlap, and use the same connections.
-  int stream = 0;
-
-  auto operator<=>(const Operation&) const = default;
-};
 
 /// Says how long bytes take. A backend serves one run: `time_alone` any number of times, then
 /// `prepare` once, then `start` from within the event queue that it was made with.

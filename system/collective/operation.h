@@ -1,0 +1,19 @@
+#pragma once
+
+#include "system/collective/group.h"
+#include "system/program/collective.h"
+
+namespace astra {
+
+/// One collective or message, as each of a stage's groups will run it, perhaps many times.
+struct Operation {
+  Collective collective;
+  Bytes size;
+  GroupSet groups;
+  /// Operations on one stream of one group never overlap, and use the same connections.
+  int stream = 0;
+
+  auto operator<=>(const Operation&) const = default;
+};
+
+}  // namespace astra
