@@ -1,4 +1,4 @@
-# A compiler and the libraries, for building without root. See docs/install.md.
+# A compiler and the libraries, for building without root. See docs/starting/install.md.
 name: simai
 channels:
   - conda-forge

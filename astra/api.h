@@ -1,6 +1,6 @@
 #pragma once
 
-// All that a program needs to run simulations and to add to them. docs/extending.md is the guide.
+// All that a program needs to run simulations and to add to them. See docs/code/extending.md.
 //
 //     astra::Simulator cluster = astra::Simulator::from_file("topo.json");
 //     cluster.settings.backend = "packet";

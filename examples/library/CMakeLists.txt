@@ -1,4 +1,4 @@
-# A project of its own, which uses an installed simai. docs/extending.md explains each program.
+# A project of its own, which uses an installed simai. See docs/code/extending.md.
 cmake_minimum_required(VERSION 3.22)
 project(simai_examples LANGUAGES CXX)
 

@@ -1,5 +1,5 @@
-// NCCL's cost model (graph/tuning.cc in 2.30), in its units: µs and GB/s. docs/model.md says where
-// this departs from it.
+// NCCL's cost model (graph/tuning.cc in 2.30), in its units: µs and GB/s. docs/methods/model.md
+// says where this departs from it.
 
 #include "system/collective/tuner.h"
 

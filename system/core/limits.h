@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
-// The limits on what an input may ask for. docs/limits.md gives each with its real use. Each is
-// checked before the memory or time that it guards is spent.
+// The limits on what an input may ask for. docs/reference/limits.md gives each with its real use.
+// Each is checked before the memory or time that it guards is spent.
 
 namespace astra {
 

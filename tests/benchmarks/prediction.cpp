@@ -1,4 +1,4 @@
-// How long a prediction of Llama 3 70B takes in process. See docs/benchmarks.md.
+// How long a prediction of Llama 3 70B takes in process. See docs/methods/benchmarks.md.
 
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>

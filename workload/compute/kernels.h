@@ -2,8 +2,8 @@
 
 #include "workload/compute/accelerator.h"
 
-// How long one kernel keeps a GPU busy. The shape constants are common to all GPUs; they were
-// fitted to timings of single GEMMs and attention kernels on the A100 and H100 (docs/accuracy.md).
+// How long one kernel keeps a GPU busy. The shape constants are common to all GPUs, and fitted to
+// single GEMMs and attention kernels on the A100 and H100 (docs/methods/accuracy.md).
 
 namespace astra {
 

@@ -28,7 +28,7 @@ inline constexpr auto kFailureNames =
 template <class T>
 using ByFailure = std::array<T, kFailureNames.size()>;
 
-/// How often a cluster's parts fail, and what recovery takes. docs/goodput.md explains each.
+/// How often a cluster's parts fail, and what recovery takes. See docs/tasks/goodput.md.
 struct Reliability {
   std::string name;  ///< Of its file or preset.
   /// The mean time between failures of one part, or for software of one node; absent for never.

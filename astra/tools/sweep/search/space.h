@@ -9,7 +9,7 @@
 namespace astra {
 
 /// The values that a sweep tries. An empty list stands for all that a planner would consider;
-/// docs/sweep.md gives those ranges.
+/// docs/tasks/sweep.md gives those ranges.
 struct PlanSpace {
   std::vector<int> tp;
   std::vector<int> pp;
