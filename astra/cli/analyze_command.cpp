@@ -8,7 +8,7 @@
 #include "astra/cli/network_options.h"
 #include "astra/cli/output_folder.h"
 #include "astra/measured/runs/measurement_file.h"
-#include "astra/tools/analyze/logs.h"
+#include "astra/tools/analyze/reports.h"
 #include "system/input/quantity.h"
 
 namespace astra {

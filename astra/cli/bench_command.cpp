@@ -8,9 +8,8 @@
 #include "astra/cli/output_folder.h"
 #include "astra/measured/fleet/fleet_bench.h"
 #include "astra/measured/logs/nccl_tests.h"
-#include "astra/report/sections/fleet.h"
 #include "astra/run/bench.h"
-#include "astra/tools/bench/nccl_table.h"
+#include "astra/tools/bench/reports.h"
 #include "system/collective/forced_rings.h"
 #include "system/input/quantity.h"
 

@@ -7,7 +7,7 @@
 #include "astra/cli/network_options.h"
 #include "astra/cli/output_folder.h"
 #include "astra/measured/runs/measurement_file.h"
-#include "astra/tools/calibrate/calibration.h"
+#include "astra/tools/calibrate/reports.h"
 
 namespace astra {
 namespace {

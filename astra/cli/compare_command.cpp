@@ -10,7 +10,7 @@
 #include "astra/cli/job_options.h"
 #include "astra/cli/model_options.h"
 #include "astra/cli/network_options.h"
-#include "astra/tools/compare/comparison.h"
+#include "astra/tools/compare/reports.h"
 #include "system/collective/forced_rings.h"
 
 namespace astra {

@@ -7,7 +7,8 @@
 #include "astra/cli/network_options.h"
 #include "astra/cli/output_folder.h"
 #include "astra/measured/fleet/fleet_bench.h"
-#include "astra/report/sections/fleet.h"
+#include "astra/tools/diagnose/reports.h"
+#include "astra/tools/summarize/reports.h"
 
 namespace astra {
 namespace {

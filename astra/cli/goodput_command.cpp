@@ -11,8 +11,8 @@
 #include "astra/cli/network_options.h"
 #include "astra/report/sections/description.h"
 #include "astra/report/sections/fabric.h"
-#include "astra/report/sections/goodput.h"
 #include "astra/report/text/text_output.h"
+#include "astra/tools/goodput/reports.h"
 #include "workload/training/plan_check.h"
 
 namespace astra {

@@ -7,7 +7,7 @@
 #include "astra/cli/network_options.h"
 #include "astra/job/tokens.h"
 #include "astra/job/user_job.h"
-#include "astra/tools/compare/comparison.h"
+#include "astra/tools/compare/reports.h"
 #include "system/input/quantity.h"
 
 namespace astra {

@@ -7,7 +7,7 @@
 
 #include "astra/run/links.h"
 #include "astra/tools/run/traces/communication.h"
-#include "astra/tools/run/traces/tables.h"
+#include "astra/tools/run/traces/csv_files.h"
 #include "astra/tools/run/traces/trace.h"
 #include "network/faults/faults.h"
 #include "system/input/quantity.h"

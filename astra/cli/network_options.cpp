@@ -4,8 +4,7 @@
 
 #include "astra/measured/channels/channel_map.h"
 #include "astra/presets/presets.h"
-#include "astra/report/sections/flows.h"
-#include "astra/report/sections/packets.h"
+#include "astra/report/sections/network_log.h"
 #include "network/packet/congestion/congestion_control.h"
 #include "network/packet/settings_input.h"
 #include "system/input/quantity.h"

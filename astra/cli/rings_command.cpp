@@ -7,8 +7,8 @@
 #include "astra/cli/commands.h"
 #include "astra/cli/network_options.h"
 #include "astra/cli/output_folder.h"
-#include "astra/tools/rings/channels.h"
 #include "astra/tools/rings/graphviz.h"
+#include "astra/tools/rings/reports.h"
 
 namespace astra {
 namespace {

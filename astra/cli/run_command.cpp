@@ -13,7 +13,7 @@
 #include "astra/cli/output_folder.h"
 #include "astra/cli/trace_options.h"
 #include "astra/presets/presets.h"
-#include "astra/tools/run/insight/explain.h"
+#include "astra/tools/run/insight/explanation.h"
 #include "astra/tools/run/page/run_page.h"
 #include "astra/tools/run/reports/report.h"
 #include "system/collective/forced_rings.h"

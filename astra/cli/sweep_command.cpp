@@ -11,8 +11,8 @@
 #include "astra/cli/network_options.h"
 #include "astra/cli/sweep_options.h"
 #include "astra/job/tokens.h"
-#include "astra/tools/sweep/reports/study.h"
-#include "astra/tools/sweep/reports/sweep.h"
+#include "astra/tools/sweep/reports/study_report.h"
+#include "astra/tools/sweep/reports/sweep_report.h"
 
 namespace astra {
 namespace {

@@ -3,7 +3,7 @@
 #include "astra/cli/commands.h"
 #include "astra/cli/network_options.h"
 #include "astra/cli/output_folder.h"
-#include "astra/report/sections/fabric.h"
+#include "astra/tools/topo/reports.h"
 #include "network/topology/formats.h"
 
 namespace astra {

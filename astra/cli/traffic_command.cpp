@@ -4,8 +4,8 @@
 #include "astra/cli/commands.h"
 #include "astra/cli/network_options.h"
 #include "astra/cli/output_folder.h"
-#include "astra/report/sections/flows.h"
 #include "astra/tools/traffic/flow_list.h"
+#include "astra/tools/traffic/reports.h"
 #include "system/input/quantity.h"
 
 namespace astra {

@@ -6,7 +6,7 @@
 #include "astra/cli/commands.h"
 #include "astra/cli/network_options.h"
 #include "astra/cli/output_folder.h"
-#include "astra/tools/validate/validation.h"
+#include "astra/tools/validate/reports.h"
 
 namespace astra {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "astra/tools/sweep/reports/study.h"
+#include "astra/tools/sweep/reports/study_report.h"
 #include "system/input/json_input.h"
 #include "tests/support.h"
 

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "astra/report/sections/parts.h"
+#include "astra/report/text/part_names.h"
 #include "astra/tools/run/page/sections.h"
 #include "system/input/quantity.h"
 #include "tests/support.h"

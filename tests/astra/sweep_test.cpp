@@ -12,7 +12,7 @@
 #include "astra/presets/models.h"
 #include "astra/report/text/text_output.h"
 #include "astra/tools/sweep/reports/megatron.h"
-#include "astra/tools/sweep/reports/sweep.h"
+#include "astra/tools/sweep/reports/sweep_report.h"
 #include "astra/tools/sweep/search/space.h"
 #include "system/input/json_input.h"
 #include "tests/support.h"

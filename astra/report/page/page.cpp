@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "astra/report/page/frame.h"
-#include "astra/report/sections/parts.h"
+#include "astra/report/text/part_names.h"
 
 namespace astra::page {
 namespace {

@@ -5,12 +5,9 @@
 #include <vector>
 
 #include "astra/report/page/page.h"
-#include "astra/tools/run/reports/report.h"
+#include "astra/run/simulate.h"
 
 namespace astra {
-
-/// Such as "TP 8, PP 4, DP 4, EP 1; 128 micro-batches, 1f1b".
-std::string plan_line(const Report& report);
 
 /// A name and a line for each thing that went into a run.
 using Description = std::vector<page::Item>;
@@ -19,8 +16,6 @@ using Description = std::vector<page::Item>;
 Description disturbance_description(const Settings& settings);
 /// The cluster and its network, and then those.
 Description cluster_description(const Topology& topology, const Settings& settings);
-/// The job and its model, then those, and its compute.
-Description run_description(const Report& report);
 
 /// Adds "placement" and "faults", where there are any.
 void add_disturbances_json(nlohmann::ordered_json& object, const Settings& settings);

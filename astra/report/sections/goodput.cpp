@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "astra/job/tokens.h"
@@ -13,9 +12,6 @@ namespace astra {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-constexpr int kGoodputSchema = 1;
-constexpr int kScenarioNameWidth = 12;
 
 std::string counted(std::int64_t count, std::string_view what) {
   return fmt::format("{} {}{}", with_commas(static_cast<double>(count)), what,
@@ -166,20 +162,6 @@ std::string goodput_summary(const Goodput& goodput) {
   }
   return text + fmt::format("That is at a checkpoint interval of {}. The best is {}.\n",
                             interval_text(scenario, goodput.interval), best);
-}
-
-std::string goodput_table(const GoodputReport& report) {
-  return description_lines(report.inputs, kScenarioNameWidth) + goodput_summary(report.goodput) +
-         assumption_lines(report.notes);
-}
-
-std::string goodput_json(const GoodputReport& report) {
-  Json root{{"schema", kGoodputSchema},
-            {"job", report.job},
-            {"gpus", std::llround(report.goodput.scenario.parts[kGpuFailure])}};
-  add_goodput_json(root, report.goodput);
-  add_notes_json(root, report.notes);
-  return json_text(root);
 }
 
 }  // namespace astra

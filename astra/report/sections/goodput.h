@@ -9,6 +9,9 @@
 
 namespace astra {
 
+/// Of the names in `goodput_summary`'s description.
+inline constexpr int kScenarioNameWidth = 12;
+
 /// Four figures, such as "91.37", or all of a larger number.
 std::string days_text(Seconds span);
 
@@ -27,17 +30,5 @@ page::Section goodput_section(const Goodput& goodput);
 /// Training and then `kLostParts`, and a run's days in each.
 std::vector<page::Part> run_parts();
 page::Bar run_bar(std::string name, const RunTally& tally);
-
-/// All that the reports of `simai goodput` are made from.
-struct GoodputReport {
-  std::string job;
-  std::vector<page::Item> inputs;  ///< What gave the iteration time.
-  const Goodput& goodput;
-  const Notes& notes;
-};
-
-std::string goodput_table(const GoodputReport& report);
-std::string goodput_json(const GoodputReport& report);
-std::string goodput_page(const GoodputReport& report);
 
 }  // namespace astra

@@ -132,15 +132,4 @@ page::Section goodput_section(const Goodput& goodput) {
   return section;
 }
 
-std::string goodput_page(const GoodputReport& report) {
-  const std::vector<page::Item> scenario = scenario_description(report.goodput);
-  std::vector<page::Item> inputs = report.inputs;
-  inputs.insert(inputs.end(), scenario.begin(), scenario.end());
-  return page::html(
-      {fmt::format("Goodput of {} on {} GPUs", report.job,
-                   with_commas(report.goodput.scenario.parts[kGpuFailure])),
-       scenario.front().text,
-       {goodput_section(report.goodput), page::inputs_section(inputs, report.notes)}});
-}
-
 }  // namespace astra

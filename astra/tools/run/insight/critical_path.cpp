@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "astra/tools/run/insight/explain.h"
+#include "astra/tools/run/insight/explanation.h"
 #include "network/usage/link_usage.h"
 
 namespace astra {

@@ -3,9 +3,12 @@
 #include <string>
 #include <vector>
 
+#include "astra/job/user_job.h"
 #include "system/result/ledger.h"
 
 namespace astra {
+
+class LinkUsage;
 
 /// A part of the critical path.
 struct PathShare {
@@ -30,5 +33,14 @@ struct Explanation {
   std::vector<PathShare> by_link;  ///< The link that limited each transfer.
   std::vector<WhatIf> what_ifs;
 };
+
+/// Sums the critical path of a run that was watched with `Watch::everything`. The what-ifs are
+/// left empty.
+Explanation explain_path(const Record& record, const LinkUsage& links);
+
+/// Simulates each change that could help the job, whose own `outcome` is the baseline. The one that
+/// saves most comes first.
+std::vector<WhatIf> try_what_ifs(const UserJob& job, const Outcome& outcome,
+                                 const Topology& topology, const Settings& settings);
 
 }  // namespace astra

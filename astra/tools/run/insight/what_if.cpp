@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "astra/run/variants.h"
-#include "astra/tools/run/insight/explain.h"
+#include "astra/tools/run/insight/explanation.h"
 #include "network/faults/faults.h"
 #include "workload/training/plan_check.h"
 

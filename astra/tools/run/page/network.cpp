@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "astra/report/page/chart.h"
-#include "astra/report/sections/parts.h"
+#include "astra/report/text/part_names.h"
 #include "astra/tools/run/page/sections.h"
 #include "network/usage/link_usage.h"
 

@@ -7,13 +7,13 @@
 #include <tuple>
 
 #include "astra/report/page/chart.h"
-#include "astra/report/sections/description.h"
 #include "astra/report/sections/fabric.h"
 #include "astra/report/sections/goodput.h"
-#include "astra/report/sections/parts.h"
+#include "astra/report/text/part_names.h"
 #include "astra/report/text/text_output.h"
 #include "astra/tools/run/insight/explanation.h"
 #include "astra/tools/run/page/sections.h"
+#include "astra/tools/run/reports/description.h"
 #include "astra/tools/run/reports/findings.h"
 #include "system/input/quantity.h"
 

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "astra/job/trace_job.h"
-#include "astra/report/sections/parts.h"
+#include "astra/report/text/part_names.h"
 #include "astra/tools/run/reports/report.h"
 #include "network/usage/link_usage.h"
 #include "system/input/quantity.h"

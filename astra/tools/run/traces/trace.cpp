@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "astra/report/text/text_output.h"
-#include "astra/tools/run/traces/rank_activity.h"
+#include "astra/tools/run/insight/rank_activity.h"
 
 namespace astra {
 namespace {

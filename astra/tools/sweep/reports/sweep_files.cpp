@@ -6,7 +6,7 @@
 
 #include "astra/report/text/text_output.h"
 #include "astra/tools/sweep/reports/megatron.h"
-#include "astra/tools/sweep/reports/sweep.h"
+#include "astra/tools/sweep/reports/sweep_report.h"
 
 namespace astra {
 namespace {

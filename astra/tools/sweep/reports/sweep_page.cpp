@@ -4,7 +4,7 @@
 
 #include "astra/report/page/chart.h"
 #include "astra/report/sections/fabric.h"
-#include "astra/tools/sweep/reports/sweep.h"
+#include "astra/tools/sweep/reports/sweep_report.h"
 #include "system/input/quantity.h"
 
 namespace astra {

@@ -1,4 +1,4 @@
-#include "astra/tools/calibrate/calibration.h"
+#include "astra/tools/calibrate/reports.h"
 
 #include <fmt/core.h>
 

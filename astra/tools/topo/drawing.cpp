@@ -7,6 +7,7 @@
 
 #include "astra/report/sections/fabric.h"
 #include "astra/report/text/text_output.h"
+#include "astra/tools/topo/reports.h"
 
 namespace astra {
 namespace {

@@ -1,4 +1,4 @@
-#include "astra/tools/compare/comparison.h"
+#include "astra/tools/compare/reports.h"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 #include "astra/report/sections/description.h"
 #include "astra/report/sections/fabric.h"
 #include "astra/report/sections/goodput.h"
-#include "astra/report/sections/parts.h"
+#include "astra/report/text/part_names.h"
 #include "astra/report/text/text_output.h"
 #include "system/input/quantity.h"
 

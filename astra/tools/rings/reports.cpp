@@ -1,4 +1,4 @@
-#include "astra/tools/rings/channels.h"
+#include "astra/tools/rings/reports.h"
 
 #include <fmt/core.h>
 

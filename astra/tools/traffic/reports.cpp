@@ -1,4 +1,4 @@
-#include "astra/report/sections/flows.h"
+#include "astra/tools/traffic/reports.h"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "astra/report/sections/fabric.h"
-#include "astra/report/sections/packets.h"
+#include "astra/report/sections/network_log.h"
 #include "astra/report/text/text_output.h"
 #include "system/input/quantity.h"
 
@@ -39,17 +39,6 @@ Time last_finish(const std::vector<FlowResult>& results) {
 }
 
 }  // namespace
-
-std::string flows_csv(const std::vector<FlowResult>& results) {
-  std::string text = "source,destination,size_bytes,start_us,finish_us,completion_us,slowdown\n";
-  for (const FlowResult& result : results) {
-    const Flow& flow = result.flow;
-    fmt::format_to(std::back_inserter(text), "{},{},{},{:.6f},{:.6f},{:.6f},{:.4f}\n", flow.source,
-                   flow.destination, flow.size.count(), in_microseconds(flow.start),
-                   in_microseconds(result.finish), completion_us(result), result.slowdown());
-  }
-  return text;
-}
 
 std::string flows_table(const NetworkLog& log, const Topology& topology, const Settings& settings) {
   const std::vector<FlowResult>& results = log.flows;

@@ -1,4 +1,4 @@
-#include "astra/tools/validate/validation.h"
+#include "astra/tools/validate/reports.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "astra/tools/run/traces/tables.h"
+#include "astra/tools/run/traces/csv_files.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <iterator>
 
 #include "astra/report/text/text_output.h"
-#include "astra/tools/run/traces/rank_activity.h"
+#include "astra/tools/run/insight/rank_activity.h"
 
 namespace astra {
 namespace {

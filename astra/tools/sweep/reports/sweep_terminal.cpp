@@ -5,7 +5,7 @@
 #include "astra/report/sections/goodput.h"
 #include "astra/report/text/text_output.h"
 #include "astra/tools/sweep/reports/megatron.h"
-#include "astra/tools/sweep/reports/sweep.h"
+#include "astra/tools/sweep/reports/sweep_report.h"
 #include "astra/tools/sweep/search/space.h"
 #include "system/input/quantity.h"
 

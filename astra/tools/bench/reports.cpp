@@ -1,10 +1,11 @@
-#include "astra/tools/bench/nccl_table.h"
+#include "astra/tools/bench/reports.h"
 
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 
 #include "astra/report/sections/fabric.h"
+#include "astra/report/text/spreadsheet.h"
 #include "astra/report/text/text_output.h"
 
 namespace astra {
@@ -100,6 +101,16 @@ std::string bench_json(const Bench& bench, const std::vector<BenchRow>& rows,
                     {"topology", topology_json(topology)},
                     {"assumptions", notes.assumptions()},
                     {"warnings", notes.warnings()}});
+}
+
+std::string fleet_jsonl(const Fleet& fleet) {
+  Spreadsheet sheet{fleet.metrics};
+  sheet.columns.insert(sheet.columns.begin(), "node");
+  for (std::size_t node = 0; node < fleet.nodes.size(); ++node) {
+    std::vector<SheetCell>& row = sheet.rows.emplace_back(1, SheetCell(fleet.nodes[node]));
+    row.insert(row.end(), fleet.values[node].begin(), fleet.values[node].end());
+  }
+  return json_lines(json_rows(sheet, "null"));
 }
 
 }  // namespace astra

@@ -5,7 +5,7 @@
 
 #include "astra/report/sections/fabric.h"
 #include "astra/report/text/text_output.h"
-#include "astra/tools/analyze/logs.h"
+#include "astra/tools/analyze/reports.h"
 #include "system/input/quantity.h"
 #include "workload/text/aicb_log.h"
 

@@ -8,7 +8,7 @@
 #include "astra/report/page/chart.h"
 #include "astra/report/page/page.h"
 #include "astra/report/sections/fabric.h"
-#include "astra/tools/analyze/logs.h"
+#include "astra/tools/analyze/reports.h"
 
 namespace astra {
 namespace {

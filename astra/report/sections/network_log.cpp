@@ -1,4 +1,4 @@
-#include "astra/report/sections/packets.h"
+#include "astra/report/sections/network_log.h"
 
 #include <fmt/format.h>
 
@@ -44,6 +44,18 @@ std::string packets_table(const NetworkLog& log) {
       packets.simulated, 100 * share_skipped(packets), packets.skipped, packets.remembered,
       packets.marked, packets.pauses, packets.dropped, packets.resent,
       packets.peak_queue.real() / 1e3);
+}
+
+std::string flows_csv(const std::vector<FlowResult>& results) {
+  std::string text = "source,destination,size_bytes,start_us,finish_us,completion_us,slowdown\n";
+  for (const FlowResult& result : results) {
+    const Flow& flow = result.flow;
+    fmt::format_to(std::back_inserter(text), "{},{},{},{:.6f},{:.6f},{:.6f},{:.4f}\n", flow.source,
+                   flow.destination, flow.size.count(), in_microseconds(flow.start),
+                   in_microseconds(result.finish), in_microseconds(result.completion_time()),
+                   result.slowdown());
+  }
+  return text;
 }
 
 std::string ports_csv(const NetworkLog& log) {

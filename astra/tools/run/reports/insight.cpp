@@ -1,10 +1,10 @@
-#include "astra/tools/run/reports/explanation.h"
+#include "astra/tools/run/reports/insight.h"
 
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 
-#include "astra/report/sections/parts.h"
+#include "astra/report/text/part_names.h"
 #include "astra/report/text/text_output.h"
 #include "astra/tools/run/insight/explanation.h"
 #include "astra/tools/run/reports/findings.h"

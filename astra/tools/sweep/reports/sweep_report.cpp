@@ -1,4 +1,4 @@
-#include "astra/tools/sweep/reports/sweep.h"
+#include "astra/tools/sweep/reports/sweep_report.h"
 
 #include <fmt/compile.h>
 #include <fmt/format.h>

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <map>
 
-#include "astra/report/sections/description.h"
 #include "astra/report/sections/goodput.h"
-#include "astra/report/sections/packets.h"
-#include "astra/report/sections/parts.h"
+#include "astra/report/sections/network_log.h"
+#include "astra/report/text/part_names.h"
 #include "astra/report/text/text_output.h"
-#include "astra/tools/run/reports/explanation.h"
+#include "astra/tools/run/reports/description.h"
+#include "astra/tools/run/reports/insight.h"
 #include "astra/tools/run/reports/report.h"
 #include "astra/tools/run/reports/training.h"
 #include "system/input/quantity.h"

@@ -1,4 +1,4 @@
-#include "astra/tools/sweep/reports/study.h"
+#include "astra/tools/sweep/reports/study_report.h"
 
 #include <fmt/format.h>
 

@@ -4,9 +4,9 @@
 #include "astra/report/sections/fabric.h"
 #include "astra/report/sections/goodput.h"
 #include "astra/report/sections/ledger_json.h"
-#include "astra/report/sections/packets.h"
+#include "astra/report/sections/network_log.h"
 #include "astra/report/text/text_output.h"
-#include "astra/tools/run/reports/explanation.h"
+#include "astra/tools/run/reports/insight.h"
 #include "astra/tools/run/reports/report.h"
 #include "astra/tools/run/reports/training.h"
 

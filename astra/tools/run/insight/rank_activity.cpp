@@ -1,10 +1,10 @@
-#include "astra/tools/run/traces/rank_activity.h"
+#include "astra/tools/run/insight/rank_activity.h"
 
 #include <fmt/core.h>
 
 #include <utility>
 
-#include "astra/report/sections/parts.h"
+#include "astra/report/text/part_names.h"
 
 namespace astra {
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "astra/measured/fleet/fleet.h"
 #include "astra/run/bench.h"
 
 namespace astra {
@@ -13,5 +14,8 @@ std::string nccl_table(const Bench& bench, const std::vector<BenchRow>& rows,
 
 std::string bench_json(const Bench& bench, const std::vector<BenchRow>& rows,
                        const Topology& topology, const Settings& settings, const Notes& notes);
+
+/// SuperBench's results: a line for each node.
+std::string fleet_jsonl(const Fleet& fleet);
 
 }  // namespace astra
