@@ -5,6 +5,7 @@
 #include <map>
 #include <tuple>
 
+#include "astra/run/backends.h"
 #include "network/faults/faults.h"
 #include "system/runtime/extrapolation.h"
 #include "workload/text/closed_form.h"
@@ -25,8 +26,7 @@ Outcome formula_outcome(const TextWorkload& workload, const Grouping& grouping,
 std::optional<Result> from_short_runs(const TextWorkload& workload, const Grouping& grouping,
                                       LoweringOptions options, const Topology& topology,
                                       const Settings& settings, Notes& notes) {
-  const bool is_fluid =
-      same_name(settings.backend, "flow") || same_name(settings.backend, "analytical");
+  const bool is_fluid = !backend_kind(settings.backend).moves_packets;
   const bool needs_whole_run = settings.exact || settings.jitter > 0 ||
                                (settings.watch && settings.watch->everything) ||
                                (settings.faults && !settings.faults->is_steady());

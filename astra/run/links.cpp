@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "astra/run/backends.h"
 #include "network/faults/damage.h"
 
 namespace astra {
@@ -15,12 +16,13 @@ LinkUsage link_usage_of(const Result& result, const Topology& topology, const Se
     rest.faults = nullptr;
     return link_usage_of(result, damaged(topology, faults, settings.seed), rest);
   }
-  // The analytical backend sprays, whatever the topology's routing.
-  const bool contended = !same_name(settings.backend, "analytical");
-  const Routing routing = contended ? topology.transport.routing : Routing::kSpray;
+  const BackendKind& backend = backend_kind(settings.backend);
+  const Routing routing = backend.routing(topology.transport.routing);
   Notes told_already;
   Planner planner(topology.shape, library_of(topology, settings), told_already);
-  return {{*result.record, result.total, topology, routing, settings.seed, contended}, planner};
+  return {
+      {*result.record, result.total, topology, routing, settings.seed, backend.models_contention},
+      planner};
 }
 
 }  // namespace astra

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "astra/run/backends.h"
 #include "network/faults/damage.h"
 
 namespace astra {
@@ -27,9 +28,11 @@ auto for_job(const ClusterJob& job, const Action& action) {
 SharedCluster::SharedCluster(const std::vector<ClusterJob>& jobs, const Topology& topology,
                              Settings settings, Notes& notes)
     : topology_(topology), settings_(std::move(settings)) {
-  if (jobs.size() > 1 && same_name(settings_.backend, "analytical")) {
+  if (jobs.size() > 1 && !backend_kind(settings_.backend).models_contention) {
     throw InputError(
-        "the analytical backend cannot model jobs that slow each other; use --backend flow");
+        fmt::format("the {} backend cannot model jobs that slow each other; use --backend {}",
+                    backend_named(settings_.backend),
+                    first_backend_that(&BackendKind::models_contention).name));
   }
   programs_.reserve(jobs.size());
   for (const ClusterJob& one : jobs) {

@@ -6,25 +6,14 @@
 #include <stdexcept>
 
 #include "astra/presets/presets.h"
+#include "astra/run/backends.h"
 #include "astra/run/collective_time_cache.h"
-#include "network/analytical/analytical_backend.h"
 #include "network/faults/cut.h"
 #include "network/faults/damage.h"
-#include "network/flow/flow_backend.h"
-#include "network/ns3/ns3_backend.h"
-#include "network/packet/packet_backend.h"
 #include "system/runtime/runtime.h"
 
 namespace astra {
 namespace {
-
-using BackendMaker = std::unique_ptr<NetworkBackend> (*)(const BackendContext&);
-
-constexpr auto kBackends =
-    std::to_array<Named<BackendMaker>>({{"analytical", make_analytical_backend},
-                                        {"flow", make_flow_backend},
-                                        {"packet", make_packet_backend},
-                                        {"ns3", make_ns3_backend}});
 
 void check_placements(const std::vector<Job>& jobs, int gpus) {
   std::vector<bool> taken;
@@ -58,7 +47,7 @@ void check_placements(const std::vector<Job>& jobs, int gpus) {
 std::vector<Result> simulate_with_faults(std::vector<Job> jobs, const Topology& topology,
                                          Settings settings, Notes& notes) {
   const Faults faults = pinned(*settings.faults, tenants_of(jobs), topology.shape, settings.seed);
-  check_backend_models(faults, settings.backend);
+  check_backend_models(faults, backend_kind(settings.backend));
   slow_down(jobs, faults, notes);
   const Topology faulty = damaged(topology, faults, settings.seed);
   settings.faults = nullptr;
@@ -73,7 +62,7 @@ std::vector<Result> simulate_with_faults(std::vector<Job> jobs, const Topology& 
 }
 
 bool uses_cache(const Settings& settings) {
-  return settings.prices != nullptr && same_name(settings.backend, "analytical") &&
+  return settings.prices != nullptr && backend_kind(settings.backend).caches_collective_times &&
          !settings.exact && settings.forced_algorithms.empty() && !settings.forced_protocol &&
          settings.forced_rings.empty() && settings.added_algorithms.empty();
 }
@@ -97,20 +86,18 @@ Library library_of(const Topology& topology, const Settings& settings) {
   return library;
 }
 
-std::string_view backend_named(std::string_view name) {
-  return name_of(kBackends, choose(kBackends, name, "backend"));
-}
+std::string_view backend_named(std::string_view name) { return backend_kind(name).name; }
 
 Network::Network(const Topology& topology, const Settings& settings, Notes& notes)
     : planner_(topology.shape, library_of(topology, settings), notes),
-      backend_(choose(kBackends, settings.backend,
-                      "backend")({topology, planner_, queue_, notes, settings.seed, settings.exact,
-                                  settings.threads, settings.recording})) {
+      backend_(backend_kind(settings.backend)
+                   .make({topology, planner_, queue_, notes, settings.seed, settings.exact,
+                          settings.threads, settings.recording})) {
   const CongestionSettings& control = topology.roce.congestion;
-  const std::string_view backend = backend_named(settings.backend);
-  if (control.added.contains(control.name) && (backend == "analytical" || backend == "flow")) {
+  const BackendKind& backend = backend_kind(settings.backend);
+  if (control.added.contains(control.name) && !backend.moves_packets) {
     notes.warn(fmt::format("the {} backend ignores congestion control {}; use the packet backend",
-                           backend, control.name));
+                           backend.name, control.name));
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "astra/run/backends.h"
 #include "system/core/hash.h"
 #include "system/core/stopwatch.h"
 
@@ -69,7 +70,7 @@ NetworkLog run_flows(const std::vector<Flow>& flows, const Topology& topology,
   network.queue().run();
 
   Settings idle_settings = settings;
-  idle_settings.backend = "analytical";
+  idle_settings.backend = kAnalyticalBackend.name;
   Notes said_already;
   Network idle(topology, idle_settings, said_already);
   NetworkLog log = network.backend().take_log();

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <numeric>
 
+#include "astra/run/backends.h"
 #include "network/faults/faults.h"
 #include "system/core/threads.h"
 
@@ -23,8 +24,9 @@ bool depends_on_seed(const Variant& variant) {
     return true;
   }
   if (settings.faults && settings.faults->depends_on_seed()) return true;
-  if (settings.backend == "analytical") return false;
-  return settings.backend != "flow" || variant.topology.transport.routing == Routing::kEcmp;
+  const BackendKind& backend = backend_kind(settings.backend);
+  return backend.moves_packets ||
+         backend.routing(variant.topology.transport.routing) == Routing::kEcmp;
 }
 
 struct Task {

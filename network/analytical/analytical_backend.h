@@ -2,8 +2,7 @@
 
 #include <memory>
 
-#include "network/backend/backend_context.h"
-#include "system/runtime/network_backend.h"
+#include "network/backend/backend_kind.h"
 
 namespace astra {
 
@@ -18,5 +17,12 @@ std::unique_ptr<NetworkBackend> make_analytical_backend(const BackendContext& co
 
 /// The same, with prices that outlive it.
 std::unique_ptr<NetworkBackend> analytical_backend_on(CollectiveTimes& prices, EventQueue& queue);
+
+inline constexpr BackendKind kAnalyticalBackend{.name = "analytical",
+                                                .make = make_analytical_backend,
+                                                .models_contention = false,
+                                                .always_sprays = true,
+                                                .caches_collective_times = true,
+                                                .most_traced_gpus = 1 << 14};
 
 }  // namespace astra

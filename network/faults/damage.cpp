@@ -77,25 +77,6 @@ Faults pinned(Faults faults, const std::vector<Tenant>& tenants, const ClusterSh
   return faults;
 }
 
-void check_backend_models(const Faults& faults, std::string_view backend) {
-  for (const FabricFault& fault : faults.fabric) {
-    const Impairment& trouble = fault.trouble;
-    const bool lossy = trouble.ailment == LinkFaultKind::kLossy;
-    const std::string_view able = lossy ? "packet" : "flow";
-    std::string_view lack = "a link that changes during the run";
-    if (same_name(backend, able)) continue;
-    if (same_name(backend, "analytical")) {
-      lack = "single links";
-    } else if (same_name(backend, "flow")) {
-      lack = "lost packets";
-    } else if (trouble.lasts()) {
-      continue;
-    }
-    fault.selection.refuse(
-        fmt::format("the {} backend cannot model {}; use --backend {}", backend, lack, able));
-  }
-}
-
 void slow_down(std::vector<Job>& jobs, const Faults& faults, Notes& notes) {
   for (const SlowGpus& fault : faults.slow_gpus) {
     const std::vector<GpuId>& gpus = fault.selection.gpus;

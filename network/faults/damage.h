@@ -27,9 +27,6 @@ std::vector<Tenant> tenants_of(const std::vector<Job>& jobs);
 Faults pinned(Faults faults, const std::vector<Tenant>& tenants, const ClusterShape& cluster,
               std::uint64_t seed);
 
-/// Throws an InputError that names a backend which can, if `backend` cannot model a fault.
-void check_backend_models(const Faults& faults, std::string_view backend);
-
 void slow_down(std::vector<Job>& jobs, const Faults& faults, Notes& notes);
 Topology damaged(const Topology& topology, const Faults& faults, std::uint64_t seed);
 

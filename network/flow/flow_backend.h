@@ -2,13 +2,15 @@
 
 #include <memory>
 
-#include "network/backend/backend_context.h"
-#include "system/runtime/network_backend.h"
+#include "network/backend/backend_kind.h"
 
 namespace astra {
 
 /// Runs each channel of a plan as a flow on its real routes, at a max-min fair rate. All that is
 /// in flight contends: other groups, other streams, pipeline messages and other jobs.
 std::unique_ptr<NetworkBackend> make_flow_backend(const BackendContext& context);
+
+inline constexpr BackendKind kFlowBackend{
+    .name = "flow", .make = make_flow_backend, .link_faults = FaultSupport::kTimed};
 
 }  // namespace astra

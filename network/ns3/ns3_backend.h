@@ -2,8 +2,7 @@
 
 #include <memory>
 
-#include "network/backend/backend_context.h"
-#include "system/runtime/network_backend.h"
+#include "network/backend/backend_kind.h"
 
 namespace astra {
 
@@ -12,5 +11,12 @@ bool ns3_available();
 
 /// Runs plans as packets on stock ns-3, in a helper process. Throws an InputError without one.
 std::unique_ptr<NetworkBackend> make_ns3_backend(const BackendContext& context);
+
+inline constexpr BackendKind kNs3Backend{.name = "ns3",
+                                         .make = make_ns3_backend,
+                                         .moves_packets = true,
+                                         .takes_ns3_attributes = true,
+                                         .link_faults = FaultSupport::kWholeRun,
+                                         .loss_faults = FaultSupport::kWholeRun};
 
 }  // namespace astra

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "astra/report/text/text_output.h"
+#include "astra/run/backends.h"
 
 namespace astra {
 
@@ -28,12 +29,13 @@ std::string cluster_line(const Topology& topology) {
 }
 
 std::string transport_line(const Topology& topology, std::string_view backend) {
+  const BackendKind& kind = backend_kind(backend);
   const Transport& transport = topology.transport;
   return fmt::format(
       "{} routing, {} queue pair{} a channel, {} B payload{}",
-      name_of(kRoutings, backend == "analytical" ? Routing::kSpray : transport.routing),
-      transport.queue_pairs, transport.queue_pairs == 1 ? "" : "s", transport.payload.count(),
-      backend == "packet" ? ", congestion control " + topology.roce.congestion.name : "");
+      name_of(kRoutings, kind.routing(transport.routing)), transport.queue_pairs,
+      transport.queue_pairs == 1 ? "" : "s", transport.payload.count(),
+      kind.runs_congestion_control ? ", congestion control " + topology.roce.congestion.name : "");
 }
 
 nlohmann::ordered_json topology_json(const Topology& topology) {

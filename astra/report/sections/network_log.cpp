@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "astra/run/backends.h"
+
 namespace astra {
 namespace {
 
@@ -31,7 +33,7 @@ void add_packets_json(nlohmann::ordered_json& summary, const NetworkLog& log,
                        {"offered_bytes", packets.offered.count()},
                        {"delivered_bytes", packets.delivered.count()},
                        {"peak_queue_bytes", packets.peak_queue.count()}};
-  if (summary["backend"] == "packet")
+  if (backend_kind(summary["backend"].get<std::string>()).runs_congestion_control)
     summary["packet"]["congestion_control"] = topology.roce.congestion.name;
 }
 

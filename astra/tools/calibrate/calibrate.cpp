@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 
+#include "astra/run/backends.h"
 #include "astra/run/collective_time_cache.h"
 #include "astra/tools/calibrate/folds.h"
 #include "astra/tools/calibrate/least_squares.h"
@@ -51,7 +52,8 @@ class Problem {
         remembered_(rows.size()) {
     settings_.progress = nullptr;
     for (std::size_t row = 0; row < rows.size(); ++row) {
-      if (rows[row].run.training() != nullptr && settings_.backend == "analytical") {
+      if (rows[row].run.training() != nullptr &&
+          backend_kind(settings_.backend).caches_collective_times) {
         prices_[row] =
             std::make_unique<CollectiveTimeCache>(rows[row].run.topology, platforms_[row].library);
       }

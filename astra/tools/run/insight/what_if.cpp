@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "astra/run/backends.h"
 #include "astra/run/variants.h"
 #include "astra/tools/run/insight/explanation.h"
 #include "network/faults/faults.h"
@@ -112,7 +113,7 @@ std::vector<WhatIf> try_what_ifs(const UserJob& job, const Outcome& outcome,
   const ClusterShape& shape = topology.shape;
   if (outcome.result.ranks > shape.gpus_per_domain) {
     double_rate(changes.add("twice the NIC rate").topology, Medium::kFabric);
-    if (topology.transport.routing == Routing::kEcmp && settings.backend != "analytical") {
+    if (backend_kind(settings.backend).routing(topology.transport.routing) == Routing::kEcmp) {
       changes.add("no hash collisions (sprayed routing)").topology.transport.routing =
           Routing::kSpray;
     }

@@ -11,6 +11,7 @@
 #include <tuple>
 #include <utility>
 
+#include "astra/run/backends.h"
 #include "astra/run/collective_time_cache.h"
 #include "astra/run/goodput/plan_outlooks.h"
 #include "system/core/threads.h"
@@ -48,7 +49,7 @@ class Worker {
       if (!prices_ || !prices_->serves(cluster.topology, &library)) {
         prices_.emplace(cluster.topology, library);
       }
-      settings.backend = "analytical";
+      settings.backend = kAnalyticalBackend.name;
       settings.prices = &*prices_;
     }
     Trial trial = try_plan(cluster.job, *task.plan, cluster.topology, settings);
