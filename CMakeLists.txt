@@ -11,7 +11,7 @@ option(SIMAI_INSTALL "Make the rules to install and to package" ${PROJECT_IS_TOP
 option(SIMAI_NS3 "Build the ns3 backend's helper, if ns-3 is installed" ${PROJECT_IS_TOP_LEVEL})
 option(SIMAI_MPI "Build simai-mpi, for sweeps, if MPI is installed" ${PROJECT_IS_TOP_LEVEL})
 # Each shared library adds to the start of every run, and the quickest take milliseconds.
-option(SIMAI_STATIC_DEPENDENCIES "Link Boost, yaml-cpp, SQLite and zlib statically"
+option(SIMAI_STATIC_DEPENDENCIES "Link Boost, yaml-cpp, libcsv, SQLite and zlib statically"
        ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -38,6 +38,7 @@ simai_find_linked_libraries(REQUIRED)
 # These are headers alone, and none of our own headers includes them.
 find_package(Eigen3 CONFIG REQUIRED)
 find_path(PROTOZERO_INCLUDE protozero/pbf_message.hpp REQUIRED)
+find_path(RAPIDJSON_INCLUDE rapidjson/reader.h REQUIRED)
 
 include(cmake/sources.cmake)
 include(cmake/released_headers.cmake)

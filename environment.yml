@@ -13,6 +13,7 @@ dependencies:
   - ninja
   - nlohmann_json
   - protozero
+  - rapidjson
   - tbb-devel
   - yaml-cpp
   - zlib
