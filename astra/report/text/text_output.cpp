@@ -52,10 +52,6 @@ std::string with_commas(double count) {
   return digits;
 }
 
-std::string json_text(const nlohmann::ordered_json& value) {
-  return value.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + '\n';
-}
-
 std::string json_string(std::string_view text) { return JsonValue::quoted(text); }
 
 std::string note_lines(const Notes& notes, std::string_view before, std::string_view after) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "system/core/error.h"
+#include "system/input/json_output.h"
 
 // What reports share: a user's text made safe for each kind of output, and pieces of layout.
 
@@ -20,8 +21,6 @@ std::string shell_word(std::string_view text);
 std::string terminal_text(std::string_view text);
 /// The nearest whole number, such as "131,072".
 std::string with_commas(double count);
-/// Indented, ending in a newline, and valid UTF-8 whatever its strings hold.
-std::string json_text(const nlohmann::ordered_json& value);
 /// In quotes, and valid UTF-8 whatever it holds.
 std::string json_string(std::string_view text);
 
