@@ -8,6 +8,7 @@
 #include "network/usage/link_atlas.h"
 #include "network/usage/link_history.h"
 #include "network/usage/link_tally.h"
+#include "system/core/statistics.h"
 
 namespace astra {
 namespace {
@@ -15,12 +16,6 @@ namespace {
 // A link stands out if its load is this many times its tier's median, and this far above it.
 constexpr double kStandOutFactor = 1.5;
 constexpr double kStandOutMargin = 0.01;
-
-double median_of(std::vector<double>& values) {
-  const auto upper = values.begin() + std::ssize(values) / 2;
-  std::nth_element(values.begin(), upper, values.end());
-  return values.size() % 2 == 1 ? *upper : (*std::max_element(values.begin(), upper) + *upper) / 2;
-}
 
 }  // namespace
 
@@ -57,10 +52,10 @@ void LinkUsage::sum_tiers() {
     tier.mean_load =
         std::accumulate(loads.begin(), loads.end(), 0.0) / static_cast<double>(tier.count);
     tier.highest_load = std::ranges::max(loads);
-    tier.median_load = median_of(loads);
+    tier.median_load = quantile<QuantileMethod::kLinear>(loads, 0.5);
     std::ranges::transform(links_of(tier), loads.begin(),
                            [](const UsedLink& link) { return link.rate.real(); });
-    tier.median_rate = Rate::nearest(median_of(loads));
+    tier.median_rate = Rate::nearest(quantile<QuantileMethod::kLinear>(loads, 0.5));
     tiers_.push_back(std::move(tier));
   }
 }

@@ -1,6 +1,8 @@
 #include "astra/measured/fleet/fleet.h"
 
-#include <algorithm>
+#include <utility>
+
+#include "system/core/statistics.h"
 
 namespace astra {
 
@@ -24,8 +26,8 @@ Baseline median_baseline(const Fleet& fleet) {
   Baseline baseline;
   for (std::size_t metric = 0; metric < fleet.metrics.size(); ++metric) {
     std::vector<double> figures = fleet.figures_of(static_cast<int>(metric));
-    std::ranges::sort(figures);
-    baseline.values[fleet.metrics[metric]] = quantile_of(figures, 0.5);
+    baseline.values[fleet.metrics[metric]] =
+        figures.empty() ? kNoFigure : quantile<QuantileMethod::kLinear>(std::move(figures), 0.5);
   }
   return baseline;
 }
@@ -33,14 +35,6 @@ Baseline median_baseline(const Fleet& fleet) {
 std::string_view without_rank(std::string_view metric) {
   const std::size_t last = metric.find_last_of(":/");
   return last != std::string_view::npos && metric[last] == ':' ? metric.substr(0, last) : metric;
-}
-
-double quantile_of(std::span<const double> sorted, double share) {
-  if (sorted.empty()) return kNoFigure;
-  const double place = share * static_cast<double>(sorted.size() - 1);
-  const auto below = static_cast<std::size_t>(place);
-  return std::lerp(sorted[below], sorted[std::min(below + 1, sorted.size() - 1)],
-                   place - static_cast<double>(below));
 }
 
 }  // namespace astra

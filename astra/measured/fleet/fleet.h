@@ -3,7 +3,6 @@
 #include <cmath>
 #include <limits>
 #include <map>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,8 +45,5 @@ Baseline median_baseline(const Fleet& fleet);
 
 /// "mem-bw/h2d_bw" for "mem-bw/h2d_bw:3".
 std::string_view without_rank(std::string_view metric);
-
-/// Interpolates between the two nearest of some sorted values, as NumPy does by default.
-double quantile_of(std::span<const double> sorted, double share);
 
 }  // namespace astra

@@ -9,6 +9,8 @@
 #include <set>
 #include <utility>
 
+#include "system/core/statistics.h"
+
 namespace astra {
 namespace {
 
@@ -36,7 +38,7 @@ double value_of(const SummaryStatistic& statistic, const std::vector<double>& so
   if (statistic.kind == Kind::kMean) return mean_of(sorted);
   if (statistic.kind == Kind::kDeviation) return deviation_of(sorted);
   if (statistic.kind == Kind::kCount) return static_cast<double>(sorted.size());
-  return quantile_of(sorted, statistic.share);
+  return sorted.empty() ? kNoFigure : quantile<QuantileMethod::kLinear>(sorted, statistic.share);
 }
 
 /// The metrics of each series, under its name.
@@ -53,8 +55,9 @@ std::map<std::string, std::vector<int>> series_of(const SummaryRule& rule, const
 
 void add_outliers(const Fleet& fleet, const std::vector<int>& metrics,
                   const std::vector<double>& sorted, std::vector<FleetSummary::Outlier>& outliers) {
-  const double low = quantile_of(sorted, 0.25);
-  const double high = quantile_of(sorted, 0.75);
+  if (sorted.empty()) return;
+  const double low = quantile<QuantileMethod::kLinear>(sorted, 0.25);
+  const double high = quantile<QuantileMethod::kLinear>(sorted, 0.75);
   const double range = high - low;
   for (int node = 0; node < static_cast<int>(fleet.nodes.size()); ++node) {
     for (const int metric : metrics) {

@@ -1,21 +1,18 @@
 #include "astra/measured/logs/sample.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
+
+#include "system/core/statistics.h"
 
 namespace astra {
 
-SampleStatistics statistics_of(std::vector<double> values) {
+SampleStatistics statistics_of(const std::vector<double>& values) {
   if (values.empty()) return {};
   const auto count = static_cast<double>(values.size());
   const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
   const auto percentile = [&](double share) {
-    const double place = share * (count - 1);
-    const auto below = values.begin() + static_cast<std::ptrdiff_t>(place);
-    std::ranges::nth_element(values, below);
-    if (below + 1 == values.end()) return *below;
-    return std::lerp(*below, *std::min_element(below + 1, values.end()), place - std::floor(place));
+    return quantile<QuantileMethod::kLinear>(values, share);
   };
   return {mean,
           std::ranges::min(values),

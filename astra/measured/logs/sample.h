@@ -21,7 +21,7 @@ struct SampleStatistics {
   }
 };
 
-SampleStatistics statistics_of(std::vector<double> values);
+SampleStatistics statistics_of(const std::vector<double>& values);
 
 std::vector<double> all_in_microseconds(const std::vector<Time>& times);
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "system/core/statistics.h"
+
 namespace astra {
 namespace {
 
@@ -46,8 +48,7 @@ int default_trials(const Scenario& scenario, std::int64_t interval, Notes& notes
 }  // namespace
 
 Seconds Goodput::percentile(double share) const {
-  const double rank = std::ceil(share * static_cast<double>(totals.size()) - 1e-9);
-  return totals.at(static_cast<std::size_t>(std::max(rank, 1.0)) - 1);
+  return quantile<QuantileMethod::kNearestRank>(totals, share);
 }
 
 Outlook Goodput::outlook() const {

@@ -9,6 +9,7 @@
 #include "astra/report/sections/fabric.h"
 #include "astra/report/sections/network_log.h"
 #include "astra/report/text/text_output.h"
+#include "system/core/statistics.h"
 #include "system/input/quantity.h"
 
 namespace astra {
@@ -21,14 +22,11 @@ Statistics statistics(const std::vector<FlowResult>& results, const Measure& mea
   std::vector<double> values(results.size());
   std::ranges::transform(results, values.begin(), measure);
   std::ranges::sort(values);
-  const auto percentile = [&](std::size_t percent) {
-    return values[divide_up<std::size_t>(values.size() * percent, 100) - 1];
-  };
   const double sum = std::accumulate(values.begin(), values.end(), 0.0);
   return {{{"min", values.front()},
            {"mean", sum / static_cast<double>(values.size())},
-           {"p50", percentile(50)},
-           {"p99", percentile(99)},
+           {"p50", quantile<QuantileMethod::kNearestRank>(values, 0.5)},
+           {"p99", quantile<QuantileMethod::kNearestRank>(values, 0.99)},
            {"max", values.back()}}};
 }
 

@@ -9,6 +9,7 @@
 #include "astra/report/text/part_names.h"
 #include "astra/tools/run/reports/report.h"
 #include "network/usage/link_usage.h"
+#include "system/core/statistics.h"
 #include "system/input/quantity.h"
 
 namespace astra {
@@ -124,8 +125,7 @@ std::optional<Finding> straggler_finding(const Result& result) {
     for (int i = 0; i < width; ++i) times[i] = result.classes[first + i][Cause::kCompute];
     const auto slowest = std::ranges::max_element(times) - times.begin();
     const Time most = times[slowest];
-    std::ranges::sort(times);
-    const Time median = times[(width - 1) / 2];
+    const Time median = quantile<QuantileMethod::kNearestRank>(times, 0.5);
     const Time excess = most - median;
     if (excess <= median.scaled(kLeastExcess) || (worst && excess <= worst->stake)) continue;
     worst = {fmt::format("Rank {} computes for {} longer than the median rank of its stage.",
