@@ -22,12 +22,12 @@ using testing::IsEmpty;
 using testing::Not;
 using Values = std::vector<double>;
 
-Table table_of(const std::string& text) {
+CsvTable table_of(const std::string& text) {
   Notes notes;
   return read_run_table(decode_text("runs.csv", text), notes);
 }
 
-Validation validation_of(const Table& table, Notes& notes, const std::string& profile = "nccl") {
+Validation validation_of(const CsvTable& table, Notes& notes, const std::string& profile = "nccl") {
   Validation validation{table, read_measurements(table, notes)};
   validation.forecasts =
       replay_all(validation.measurements, {.backend = "analytical", .profile = profile}, notes);
@@ -73,14 +73,14 @@ std::vector<Fit> fits_of(const std::vector<Measurement>& runs) {
   return calibrate(runs, {.backend = "analytical"}, {.pull = 1e-4}, notes);
 }
 
-TEST(Table, ReadsTheSameCellsHoweverItWasSaved) {
+TEST(CsvTable, ReadsTheSameCellsHoweverItWasSaved) {
   for (const char* text :
        {"layers,notes,iteration_s\n2,\"a, \"\"b\"\"\",1.5\n",
         "My runs\r\n\r\nIteration S;LAYERS;Notes;;\r\n1,5; 2 ;\"a, \"\"b\"\"\";;\r\n;;\r\n",
         "\xEF\xBB\xBFnotes\t\"layers\"\titeration-s\n# a comment\na, \"b\"\t2\t1.5"}) {
-    const Table table = table_of(text);
+    const CsvTable table = table_of(text);
     ASSERT_EQ(table.rows.size(), 1U) << text;
-    const Cells cells(table, table.rows[0]);
+    const CsvCells cells(table, table.rows[0]);
     EXPECT_EQ(cells.integer("layers", 0, 9), 2);
     EXPECT_EQ(cells.number("iteration_s", 0, 9), 1.5);
     EXPECT_EQ(cells.text("notes"), "a, \"b\"");
@@ -88,7 +88,7 @@ TEST(Table, ReadsTheSameCellsHoweverItWasSaved) {
   }
 }
 
-TEST(Table, RefusalsNameTheLine) {
+TEST(CsvTable, RefusalsNameTheLine) {
   for (const auto& [text, message] :
        {std::pair{"a,b\n1,2\n", "runs.csv:1: found no header"},
         {"layers,Layers\n1,2\n", "runs.csv:1: two columns"},
@@ -101,7 +101,7 @@ TEST(Table, RefusalsNameTheLine) {
   }
 }
 
-TEST(Table, AnyTextSurvivesBeingWrittenAndReadAgain) {
+TEST(CsvTable, AnyTextSurvivesBeingWrittenAndReadAgain) {
   Dice dice(1);
   Validation validation = validation_of(training_table());
   std::vector<std::string> texts;
@@ -111,10 +111,10 @@ TEST(Table, AnyTextSurvivesBeingWrittenAndReadAgain) {
     texts.push_back(text + "z");
   }
   validation.table.set_column("notes", texts);
-  const Table again = table_of(validation_csv(validation));
+  const CsvTable again = table_of(validation_csv(validation));
   ASSERT_EQ(again.rows.size(), texts.size());
   for (std::size_t i = 0; i < texts.size(); ++i) {
-    EXPECT_EQ(Cells(again, again.rows[i]).text("notes"), texts[i]);
+    EXPECT_EQ(CsvCells(again, again.rows[i]).text("notes"), texts[i]);
   }
 }
 
@@ -155,7 +155,7 @@ TEST(Validate, APredictionReadsNoMeasuredColumnAndNoLabel) {
                                       "a,b,A,H100,16,all_gather,4096,20\n")}) {
     const std::vector<Forecast> expected = validation_of(text).forecasts;
     for (const char* filling : {"", "OOM", "77", "llama3-70b"}) {
-      Table table = table_of(text);
+      CsvTable table = table_of(text);
       for (const char* column : {"case", "set", "tier", "model", "notes", "source", "iteration_s",
                                  "peak_memory_gb", "time_us"}) {
         table.set_column(column, std::vector<std::string>(table.rows.size(), filling));

@@ -97,7 +97,7 @@ void fuzz_runs(const std::string& bytes, const Folder& /*folder*/) {
   each_may_refuse([&] {
     const TextFile file = decode_text("f", bytes);
     Notes notes;
-    const Table table = read_run_table(file, notes);
+    const CsvTable table = read_run_table(file, notes);
     if (!may_name_a_file(file)) read_measurements(table, notes);
   });
 }

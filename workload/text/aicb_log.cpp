@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "system/core/cluster.h"
+#include "system/input/csv_reader.h"
 #include "system/input/quantity.h"
 #include "system/input/text_input.h"
 
@@ -35,25 +36,16 @@ constexpr auto kOtherTypes =
                                       {"isend", Collective::kSendReceive},
                                       {"irecv", Collective::kSendReceive}});
 
-/// Divides a line at `separator`, except within quotes or the brackets of a tensor's shape.
-void split_cells(std::string_view line, char separator, std::vector<std::string_view>& cells) {
-  cells.clear();
-  const auto add = [&](std::size_t from, std::size_t to) {
-    cells.push_back(trim(line.substr(from, to - from), " \""));
-  };
-  std::size_t start = 0;
-  int depth = 0;
-  bool quoted = false;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    const char c = line[i];
-    if (c == separator && depth == 0 && !quoted) {
-      add(std::exchange(start, i + 1), i);
-    } else if (c <= ')') {
-      quoted = quoted != (c == '"');
-      depth += static_cast<int>(c == '(') - static_cast<int>(c == ')');
-    }
+/// AICB puts no quotes round a tensor's shape, so "(2, 8)" comes as two cells.
+void join_shapes(std::vector<std::string_view>& cells) {
+  std::size_t kept = 0;
+  std::ptrdiff_t depth = 0;
+  for (const std::string_view cell : cells) {
+    const auto start = depth == 0 ? cell.begin() : cells[--kept].begin();
+    cells[kept++] = {start, cell.end()};
+    depth += std::ranges::count(cell, '(') - std::ranges::count(cell, ')');
   }
-  add(start, line.size());
+  cells.resize(kept);
 }
 
 bool is_absent(std::string_view cell) { return cell.empty() || same_name(cell, "None"); }
@@ -75,10 +67,10 @@ struct Columns {
 };
 
 std::optional<Columns> read_header(std::string_view line) {
-  std::vector<std::string_view> cells;
   for (const char separator : {',', ';', '\t', '|'}) {
     if (line.find(separator) == std::string_view::npos) continue;
-    split_cells(line, separator, cells);
+    CsvReader reader(separator);
+    const std::vector<std::string_view>& cells = reader.split(line);
     const auto place = [&](std::string_view name) -> std::size_t {
       const auto is_it = [&](std::string_view cell) { return same_name(cell, name); };
       return std::ranges::find_if(cells, is_it) - cells.begin();
@@ -101,8 +93,8 @@ std::optional<int> world_of(std::string_view title) {
   return static_cast<int>(*last) + 1;
 }
 
-/// Lines that share a fault.
-struct Tally {
+/// The lines that share a fault.
+struct LineCount {
   int first = 0;
   std::int64_t count = 0;
 
@@ -111,19 +103,20 @@ struct Tally {
   }
 };
 
-class Reader {
+class AicbLogReader {
  public:
-  Reader(std::string path, const std::function<void(const AicbRow&)>& visit)
+  AicbLogReader(std::string path, const std::function<void(const AicbRow&)>& visit)
       : path_(std::move(path)), visit_(visit) {}
 
   void read_line(std::string_view line) {
     ++line_;
     if (trim(line, " \t,;\"").empty() || line.starts_with('#')) return;
     if (const auto row = columns_ ? read_row(line) : std::nullopt) {
-      keep_account(*row);
+      count_row(*row);
       visit_(*row);
     } else if (const auto columns = read_header(line)) {
       columns_ = columns;
+      csv_ = CsvReader(columns->separator);
     } else if (const auto world = world_of(line)) {
       log_.layout.world = world;
     } else if (columns_) {
@@ -139,7 +132,7 @@ class Reader {
     if (ep && log_.layout.sizes.try_emplace(AicbGroup::kEp, *ep).first->second != *ep) {
       notes.warn({path_}, "the log gives the size of ep_group, so --ep is ignored");
     }
-    for (const auto& [group, tally] : unsized_) warn_of_size(group, tally, notes);
+    for (const auto& [group, lines] : unsized_) warn_of_size(group, lines, notes);
     if (repeated_.count > 0) {
       notes.warn({path_, repeated_.first},
                  fmt::format("{} rows have a count other than 1; each is taken as one call",
@@ -172,7 +165,8 @@ class Reader {
   }
 
   std::optional<AicbRow> read_row(std::string_view line) {
-    split_cells(line, columns_->separator, cells_);
+    cells_ = csv_.split(line);
+    if (line.find('(') != std::string_view::npos) join_shapes(cells_);
     while (cells_.size() > columns_->count && cells_.back().empty()) cells_.pop_back();
     if (cells_.size() != columns_->count) return std::nullopt;
     AicbRow row{.line = line_,
@@ -211,7 +205,7 @@ class Reader {
     return true;
   }
 
-  void keep_account(const AicbRow& row) {
+  void count_row(const AicbRow& row) {
     last_row_ = line_;
     open_rows_ = row.kind == AicbRow::Kind::kEpochEnd ? 0 : open_rows_ + 1;
     if (to_number(cell(columns_->repeats)).value_or(1) != 1) repeated_.add(line_);
@@ -223,28 +217,29 @@ class Reader {
     }
   }
 
-  void warn_of_size(AicbGroup group, const Tally& tally, Notes& notes) const {
+  void warn_of_size(AicbGroup group, const LineCount& lines, Notes& notes) const {
     const auto size = log_.layout.size_of(group);
     const std::string outcome =
         size ? fmt::format("they are taken to have {} ranks", *size)
              : fmt::format("so they have no busbw and no simulated time; {}",
                            group == AicbGroup::kEp ? "give --ep N" : "fill in comm_group_size");
-    notes.warn({path_, tally.first},
+    notes.warn({path_, lines.first},
                fmt::format("{} rows of {} have a group size of None, which AICB counts as 1{} {}",
-                           tally.count, name_of(kGroups, group), size ? ";" : ",", outcome));
+                           lines.count, name_of(kGroups, group), size ? ";" : ",", outcome));
   }
 
   std::string path_;
   const std::function<void(const AicbRow&)>& visit_;
   AicbLog log_;
   std::optional<Columns> columns_;
+  CsvReader csv_{','};
   std::vector<std::string_view> cells_;
   int line_ = 0;
   int last_row_ = 0;
   std::int64_t open_rows_ = 0;  ///< Since the last epoch_end.
-  Tally skipped_;
-  Tally repeated_;
-  std::map<AicbGroup, Tally> unsized_;
+  LineCount skipped_;
+  LineCount repeated_;
+  std::map<AicbGroup, LineCount> unsized_;
 };
 
 }  // namespace
@@ -293,7 +288,7 @@ bool is_aicb_log(std::string_view head) {
 
 AicbLog read_aicb_log(LineStream stream, std::optional<int> ep,
                       const std::function<void(const AicbRow&)>& visit, Notes& notes) {
-  Reader reader(stream.path(), visit);
+  AicbLogReader reader(stream.path(), visit);
   std::move(stream).for_each([&](std::string_view line) { reader.read_line(line); });
   return std::move(reader).finish(ep, notes);
 }

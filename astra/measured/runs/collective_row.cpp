@@ -36,7 +36,7 @@ void read_forced(std::string text, CollectiveRun& run, Notes& notes) {
 }
 
 /// Any two of ranks, nodes and GPUs a node give the third.
-Hardware read_hardware(const Cells& cells, Notes& notes) {
+Hardware read_hardware(const CsvCells& cells, Notes& notes) {
   Hardware hardware{.gpu = std::string(cells.text("gpu")),
                     .fabric = std::string(cells.text("fabric")),
                     .gpus_per_node = cells.integer("gpus_per_node", 1, 4096),
@@ -64,7 +64,7 @@ Hardware read_hardware(const Cells& cells, Notes& notes) {
 
 }  // namespace
 
-Run read_collective_row(const Cells& cells, const Topology* cluster, Notes& notes) {
+RunSetup read_collective_row(const CsvCells& cells, const Topology* cluster, Notes& notes) {
   const Hardware hardware = read_hardware(cells, notes);
   CollectiveRun run{.collective = read_collective(cells.text("collective"), notes),
                     .size = parse_size(cells.text("size_bytes"), "size_bytes", cells.location()),

@@ -3,11 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <cctype>
 
+#include "astra/measured/runs/aliases.h"
 #include "astra/presets/presets.h"
-#include "configs/presets.h"
 #include "system/input/quantity.h"
 
 namespace astra {
@@ -15,56 +13,10 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-/// For a part without a preset, by how its name starts: the preset that is most like it in speed.
-constexpr auto kRelatives = std::to_array<Named<std::string_view>>({{"gb", "GB200"},
-                                                                    {"gh", "GH200"},
-                                                                    {"b", "B200"},
-                                                                    {"h", "H100"},
-                                                                    {"mi3", "MI300X"},
-                                                                    {"mi4", "MI300X"},
-                                                                    {"v", "A100-40GB"},
-                                                                    {"p", "A100-40GB"},
-                                                                    {"t", "A100-40GB"}});
-constexpr std::string_view kCommonestGpu = "A100";
+constexpr std::string_view kRackGpu = "GB200";
 constexpr int kRackDomain = 72;
 
 bool has(const Words& words, std::string_view word) { return std::ranges::count(words, word) > 0; }
-
-/// Letters and then at least two digits, as in "h100" and "mi250x", or one after a single letter.
-bool is_part_number(const std::string& word) {
-  const std::size_t digit = word.find_first_of("0123456789");
-  return digit != std::string::npos && digit > 0 && (digit == 1 || word.size() - digit >= 2);
-}
-
-/// Whether the product's words include the preset's. "40", "40g" and "40gb" are one word.
-bool fits(const Words& preset, const Words& product) {
-  return std::ranges::all_of(preset, [&](const std::string& word) {
-    return has(product, word) ||
-           (word.ends_with("gb") && (has(product, word.substr(0, word.size() - 1)) ||
-                                     has(product, word.substr(0, word.size() - 2))));
-  });
-}
-
-/// The most specific preset that fits, or nothing.
-std::string_view preset_of(const Words& product) {
-  std::string_view best;
-  for (const Preset& preset : built_in_presets()) {
-    if (preset.folder == "gpus" && preset.name.size() > best.size() &&
-        fits(words_of(preset.name), product)) {
-      best = preset.name;
-    }
-  }
-  return best;
-}
-
-std::string_view relative_of(const Words& product) {
-  const auto part = std::ranges::find_if(product, is_part_number);
-  if (part == product.end()) return kCommonestGpu;
-  for (const auto& [start, preset] : kRelatives) {
-    if (part->starts_with(start)) return preset;
-  }
-  return kCommonestGpu;
-}
 
 /// GPUs in a multi-node NVLink domain, or 0. Grace Blackwell comes in racks unless the fabric is
 /// said to be something else.
@@ -73,7 +25,8 @@ int rack_size(const Words& fabric, const GpuSpec& gpu) {
     const auto size = word.starts_with("nvl") ? to_number(word.substr(3)) : std::nullopt;
     if (size && *size <= kMostGpus) return static_cast<int>(*size);
   }
-  const bool racked = gpu.name.starts_with("GB") && (fabric.empty() || has(fabric, "nvlink"));
+  const bool racked =
+      match_gpu(gpu.name).preset == kRackGpu && (fabric.empty() || has(fabric, "nvlink"));
   return racked || has(fabric, "mnnvl") ? kRackDomain : 0;
 }
 
@@ -120,25 +73,11 @@ std::string transport_of(const Words& fabric, const GpuSpec& gpu) {
 
 }  // namespace
 
-std::vector<std::string> words_of(std::string_view text) {
-  Words words(1);
-  for (const char c : text) {
-    if (std::isalnum(static_cast<unsigned char>(c)) != 0) {
-      words.back() += lower_case(c);
-    } else if (!words.back().empty()) {
-      words.emplace_back();
-    }
-  }
-  if (words.back().empty()) words.pop_back();
-  return words;
-}
-
 std::string nearest_gpu(std::string_view product, Notes& notes) {
   if (lower_case(product).ends_with(".json")) return std::string(product);
   const Words words = words_of(product);
-  std::string_view preset = preset_of(words);
-  if (preset.empty() || has(words, "pcie") || has(words, "nvl")) {
-    if (preset.empty()) preset = relative_of(words);
+  const auto [preset, is_same_part] = match_gpu(product);
+  if (!is_same_part || has(words, "pcie") || has(words, "nvl")) {
     notes.warn(product.empty()
                    ? fmt::format("no GPU is given; predicting for {}", preset)
                    : fmt::format("GPU {} has no preset; predicting for {}. For better, give the "

@@ -3,14 +3,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "network/topology/topology.h"
 
 namespace astra {
-
-/// The runs of letters and digits in `text`, in lower case.
-std::vector<std::string> words_of(std::string_view text);
 
 /// The preset for a product's name, such as "NVIDIA A100-SXM4-40GB": that of the same part and
 /// memory, else of the same part, else of its nearest relative. Warns if it is another product.

@@ -11,7 +11,7 @@ namespace {
 std::vector<std::string_view> telling_columns() { return {"layers", "hidden", "size_bytes"}; }
 
 /// A measured cell may also say "OOM" or the like, which does not stand in a prediction's way.
-std::optional<double> measured(const Cells& cells, std::string_view column, double most,
+std::optional<double> measured(const CsvCells& cells, std::string_view column, double most,
                                Notes& notes) {
   constexpr double kLeast = 1e-5;
   const std::string_view text = cells.text(column);
@@ -22,13 +22,13 @@ std::optional<double> measured(const Cells& cells, std::string_view column, doub
   return std::nullopt;
 }
 
-Measurement measured_collective(const Cells& cells, const Topology* cluster, Notes& notes) {
+Measurement measured_collective(const CsvCells& cells, const Topology* cluster, Notes& notes) {
   Measurement row{read_collective_row(cells, cluster, notes)};
   if (const auto time = measured(cells, "time_us", 1e12, notes)) row.time = microseconds(*time);
   return row;
 }
 
-Measurement read_training(const Cells& cells, const Topology* cluster, Notes& notes) {
+Measurement read_training(const CsvCells& cells, const Topology* cluster, Notes& notes) {
   Measurement row{read_training_row(cells, cluster, notes)};
   if (const auto time = measured(cells, "iteration_s", 1e6, notes)) row.time = seconds(*time);
   if (const auto memory = measured(cells, "peak_memory_gb", 1e6, notes)) {
@@ -37,26 +37,26 @@ Measurement read_training(const Cells& cells, const Topology* cluster, Notes& no
   return row;
 }
 
-Labels read_labels(const Cells& cells) {
+Labels read_labels(const CsvCells& cells) {
   return {cells.location(), std::string(cells.text("case")), std::string(cells.text("set")),
           std::string(cells.text("model")), std::string(cells.text("tier"))};
 }
 
 }  // namespace
 
-bool is_run_table(const TextFile& file) { return has_header(file, telling_columns()); }
+bool is_run_table(const TextFile& file) { return has_csv_header(file, telling_columns()); }
 
-Table read_run_table(const TextFile& file, Notes& notes) {
-  return read_table(file, telling_columns(), notes);
+CsvTable read_run_table(const TextFile& file, Notes& notes) {
+  return read_csv_table(file, telling_columns(), notes);
 }
 
-std::vector<Measurement> read_measurements(const Table& table, Notes& notes,
+std::vector<Measurement> read_measurements(const CsvTable& table, Notes& notes,
                                            const Topology* cluster) {
   const auto read_row = table.column("size_bytes") ? measured_collective : read_training;
   std::vector<Measurement> measurements;
   RowWarnings warnings;
-  for (const Table::Row& row : table.rows) {
-    const Cells cells(table, row);
+  for (const CsvTable::Row& row : table.rows) {
+    const CsvCells cells(table, row);
     Notes of_row;
     measurements.push_back(read_row(cells, cluster, of_row));
     measurements.back().labels = read_labels(cells);

@@ -5,9 +5,9 @@
 #include <variant>
 #include <vector>
 
-#include "astra/measured/runs/table.h"
 #include "network/topology/topology.h"
 #include "system/collective/plan.h"
+#include "system/input/csv_table.h"
 #include "system/program/collective.h"
 #include "workload/model/model.h"
 #include "workload/training/training_plan.h"
@@ -36,7 +36,7 @@ struct TrainingRun {
 };
 
 /// All that a prediction may read.
-struct Run {
+struct RunSetup {
   Topology topology;
   std::variant<CollectiveRun, TrainingRun> work;
 
@@ -55,7 +55,7 @@ struct Labels {
 
 /// A run on a real cluster, and what is known of how it went.
 struct Measurement {
-  Run run;
+  RunSetup run;
   Labels labels;
   std::optional<Time> time;
   std::optional<Bytes> peak_memory;
@@ -63,12 +63,12 @@ struct Measurement {
 
 bool is_run_table(const TextFile& file);
 /// A table of training runs or of collectives; its columns tell which.
-Table read_run_table(const TextFile& file, Notes& notes);
+CsvTable read_run_table(const TextFile& file, Notes& notes);
 
 /// One for each row. A missing cell takes a default and an unknown word the nearest that we know,
 /// with a warning; a malformed number gives an InputError. A `cluster` stands in for what the rows
 /// say of their hardware.
-std::vector<Measurement> read_measurements(const Table& table, Notes& notes,
+std::vector<Measurement> read_measurements(const CsvTable& table, Notes& notes,
                                            const Topology* cluster = nullptr);
 
 }  // namespace astra

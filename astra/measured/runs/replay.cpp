@@ -45,7 +45,8 @@ std::vector<Platform> platforms_for(const std::vector<Measurement>& measurements
   return platforms;
 }
 
-Forecast replay(const Run& run, const Platform& platform, const Settings& settings, Notes& notes) {
+Forecast replay(const RunSetup& run, const Platform& platform, const Settings& settings,
+                Notes& notes) {
   if (const CollectiveRun* collective = run.collective()) {
     return {time_of(*collective, run.topology, platform.library, settings, notes)};
   }

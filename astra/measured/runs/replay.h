@@ -17,7 +17,8 @@ struct Forecast {
 std::vector<Platform> platforms_for(const std::vector<Measurement>& measurements,
                                     const std::string& profile);
 
-Forecast replay(const Run& run, const Platform& platform, const Settings& settings, Notes& notes);
+Forecast replay(const RunSetup& run, const Platform& platform, const Settings& settings,
+                Notes& notes);
 
 /// One forecast for each. Errors and warnings carry the line of their row.
 std::vector<Forecast> replay_all(const std::vector<Measurement>& measurements,

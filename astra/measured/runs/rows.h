@@ -7,7 +7,7 @@
 
 namespace astra {
 
-Run read_collective_row(const Cells& cells, const Topology* cluster, Notes& notes);
-Run read_training_row(const Cells& cells, const Topology* cluster, Notes& notes);
+RunSetup read_collective_row(const CsvCells& cells, const Topology* cluster, Notes& notes);
+RunSetup read_training_row(const CsvCells& cells, const Topology* cluster, Notes& notes);
 
 }  // namespace astra

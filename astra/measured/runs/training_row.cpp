@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "astra/measured/runs/aliases.h"
 #include "astra/measured/runs/hardware.h"
 #include "astra/measured/runs/rows.h"
 #include "astra/presets/presets.h"
@@ -39,8 +40,6 @@ constexpr auto kStackHints = std::to_array<Hint>({{"deepspeed", "megatron-deepsp
                                                   {"megatron", "megatron-core"},
                                                   {"fsdp", "fsdp"},
                                                   {"torch", "fsdp"}});
-constexpr auto kPrecisionHints = std::to_array<Hint>(
-    {{"8", "fp8"}, {"fp4", "fp8"}, {"bf", "bf16"}, {"16", "fp16"}, {"half", "fp16"}, {"", "bf16"}});
 constexpr auto kShardingHints = std::to_array<Hint>({{"sdp", "zero3"},
                                                      {"3", "zero3"},
                                                      {"full", "zero3"},
@@ -75,9 +74,9 @@ TrainingPlan with_whole_batch(TrainingPlan plan) {
 /// Reads a row's cells, and warns wherever it has to guess.
 class TrainingRowReader {
  public:
-  TrainingRowReader(const Cells& cells, Notes& notes) : cells_(cells), notes_(notes) {}
+  TrainingRowReader(const CsvCells& cells, Notes& notes) : cells_(cells), notes_(notes) {}
 
-  Run run(const Topology* cluster) const {
+  RunSetup run(const Topology* cluster) const {
     TrainingRun run{.model = model(), .stack = stack()};
     const TrainingPlan given =
         plan(run.model, read_stack(preset_file("stacks", "stack", run.stack)).defaults);
@@ -137,6 +136,15 @@ class TrainingRowReader {
     if (text.empty()) return;
     const auto known = find_named(table, text);
     value = known ? *known : choose(table, hinted(column, hints), column);
+  }
+
+  Precision precision(Precision usual) const {
+    const std::string_view text = cells_.text("precision");
+    if (text.empty()) return usual;
+    if (const auto known = find_named(kPrecisions, text)) return *known;
+    const std::string_view nearest = nearest_precision(text);
+    warn_unknown("precision", nearest);
+    return choose(kPrecisions, nearest, "precision");
   }
 
   Recompute recompute(Recompute usual) const {
@@ -240,7 +248,7 @@ class TrainingRowReader {
 
   TrainingPlan plan(const Model& model, TrainingPlan plan) const {
     read_degrees(plan);
-    read_choice("precision", kPrecisions, kPrecisionHints, plan.precision);
+    plan.precision = precision(plan.precision);
     read_choice("sharding", kShardings, kShardingHints, plan.sharding);
     read_choice("cp_exchange", kContextExchanges, kExchangeHints, plan.context_exchange);
     read_choice("schedule", kSchedules, kScheduleHints, plan.schedule);
@@ -286,13 +294,13 @@ class TrainingRowReader {
     return topology;
   }
 
-  const Cells& cells_;
+  const CsvCells& cells_;
   Notes& notes_;
 };
 
 }  // namespace
 
-Run read_training_row(const Cells& cells, const Topology* cluster, Notes& notes) {
+RunSetup read_training_row(const CsvCells& cells, const Topology* cluster, Notes& notes) {
   return TrainingRowReader(cells, notes).run(cluster);
 }
 

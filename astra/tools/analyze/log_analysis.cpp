@@ -22,7 +22,7 @@ SeriesFigures figures_of(const CallSeries& series) {
   std::vector<double> values = all_in_microseconds(series.times);
   SeriesFigures figures{.time_us = statistics_of(values)};
   for (double& value : values) value = algbw_of(series.size, value);
-  figures.algbw = statistics_of(std::move(values));
+  figures.algbw = statistics_of(values);
   if (series.bus_factor) figures.busbw = figures.algbw->scaled(*series.bus_factor);
   return figures;
 }
@@ -52,7 +52,7 @@ class Forecaster {
   }
 
   Time time_of(const CallSeries& series, const std::string& path, Notes& notes) {
-    const Run run = measurement_of(series, path, cluster_).run;
+    const RunSetup run = measurement_of(series, path, cluster_).run;
     const CollectiveRun& call = *run.collective();
     const Key key{call.collective, call.size, call.ranks, call.stride, call.gpus};
     if (!times_.contains(key)) times_.emplace(key, replay(run, platform_, settings_, notes).time);

@@ -22,7 +22,7 @@ constexpr double kDifference = 0.005;
 
 /// Calls `visit(part, owner, constant, value)` for each constant that such a run can refine.
 template <class Visitor>
-void for_each_constant(const Run& run, Platform& platform, const Visitor& visit) {
+void for_each_constant(const RunSetup& run, Platform& platform, const Visitor& visit) {
   const auto visit_all = [&](Part part, const std::string& name, const auto& table, auto& owner) {
     for (const auto& constant : table) visit(part, name, constant, owner.*constant.member);
   };

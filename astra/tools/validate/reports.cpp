@@ -96,11 +96,11 @@ std::string validation_csv(const Validation& validation) {
                                 : fmt::format("{:.6f}", in_seconds(time)));
     memories.push_back(fmt::format("{:.3f}", in_gibibytes(memory)));
   }
-  Table table = validation.table;
+  CsvTable table = validation.table;
   table.set_column(collectives ? "predicted_us" : "predicted_s", std::move(times));
   if (!collectives) table.set_column("predicted_memory_gb", std::move(memories));
   std::string text = csv_line(table.columns);
-  for (const Table::Row& row : table.rows) text += csv_line(row.cells);
+  for (const CsvTable::Row& row : table.rows) text += csv_line(row.cells);
   return text;
 }
 

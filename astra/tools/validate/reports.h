@@ -9,7 +9,7 @@ namespace astra {
 
 /// A table of runs, held against our predictions.
 struct Validation {
-  Table table;
+  CsvTable table;
   std::vector<Measurement> measurements;
   std::vector<Forecast> forecasts;
   Accuracy accuracy;

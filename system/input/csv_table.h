@@ -12,7 +12,7 @@
 namespace astra {
 
 /// A CSV file. Every row has a cell for each column.
-struct Table {
+struct CsvTable {
   struct Row {
     int line = 0;
     std::vector<std::string> cells;
@@ -31,16 +31,17 @@ struct Table {
 /// Reads cells that commas, semicolons or tabs divide, with quotes as in RFC 4180. The header is
 /// the first line that names one of the `expected` columns, and what lies above it is a title.
 /// Blank lines and '#' comments are left out. Between semicolons, "1,5" is 1.5.
-Table read_table(const TextFile& file, const std::vector<std::string_view>& expected, Notes& notes);
+CsvTable read_csv_table(const TextFile& file, const std::vector<std::string_view>& expected,
+                        Notes& notes);
 
-/// Whether `read_table` would find a header.
-bool has_header(const TextFile& file, const std::vector<std::string_view>& expected);
+/// Whether `read_csv_table` would find a header.
+bool has_csv_header(const TextFile& file, const std::vector<std::string_view>& expected);
 
 /// One row's cells by the name of their column. A cell is absent if the column is, or if it is
 /// empty or holds a mark such as "n/a". One of the wrong kind gives an InputError with its line.
-class Cells {
+class CsvCells {
  public:
-  Cells(const Table& table, const Table::Row& row) : table_(table), row_(row) {}
+  CsvCells(const CsvTable& table, const CsvTable::Row& row) : table_(table), row_(row) {}
 
   Location location() const { return {table_.header.file, row_.line}; }
 
@@ -50,8 +51,8 @@ class Cells {
   std::optional<int> integer(std::string_view column, int least, int most) const;
 
  private:
-  const Table& table_;
-  const Table::Row& row_;
+  const CsvTable& table_;
+  const CsvTable::Row& row_;
 };
 
 /// Gathers the warnings of many rows, so that each is given once, at its first row.

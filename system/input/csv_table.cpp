@@ -1,10 +1,11 @@
-#include "astra/measured/runs/table.h"
+#include "system/input/csv_table.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
+#include "system/input/csv_reader.h"
 #include "system/input/names.h"
 #include "system/input/quantity.h"
 
@@ -23,59 +24,19 @@ bool same_column(std::string_view written, std::string_view name) {
   return same_name(joined, name);
 }
 
-/// Walks through a text, a row at a time. A quoted cell may span lines.
-class RowReader {
- public:
-  RowReader(std::string_view text, int line, char separator)
-      : rest_(text), line_(line), separator_(separator) {}
-
-  bool at_end() const { return rest_.empty(); }
-  bool in_open_quote() const { return open_quote_; }
-
-  /// Has no cells for a comment.
-  Table::Row next() {
-    Table::Row row{line_++};
-    if (rest_.starts_with('#')) {
-      take_until("\n");
-    } else {
-      do row.cells.push_back(cell());
-      while (skip(separator_));
-    }
-    skip('\n');
+/// Takes a row off `text`, and moves `line` past it. A comment has no cells.
+CsvTable::Row take_row(CsvReader& reader, std::string_view& text, int& line) {
+  CsvTable::Row row{line++};
+  if (text.starts_with('#')) {
+    text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
     return row;
   }
-
- private:
-  bool skip(char c) {
-    if (!rest_.starts_with(c)) return false;
-    rest_.remove_prefix(1);
-    return true;
+  for (const std::string_view cell : reader.take_row(text)) {
+    line += static_cast<int>(std::ranges::count(cell, '\n'));
+    row.cells.emplace_back(cell);
   }
-
-  std::string_view take_until(std::string_view ends) {
-    const std::string_view taken = rest_.substr(0, rest_.find_first_of(ends));
-    rest_.remove_prefix(taken.size());
-    return taken;
-  }
-
-  std::string cell() {
-    while (rest_.starts_with(' ')) rest_.remove_prefix(1);
-    std::string text;
-    for (bool doubled = false; skip('"'); doubled = true) {
-      if (doubled) text += '"';
-      text += take_until("\"");
-      open_quote_ = !skip('"');
-    }
-    line_ += static_cast<int>(std::ranges::count(text, '\n'));
-    text += take_until(std::string{separator_, '\n'});
-    return std::string(trim(text));
-  }
-
-  std::string_view rest_;
-  int line_;
-  char separator_;
-  bool open_quote_ = false;
-};
+  return row;
+}
 
 /// The separator by which `line` names the most of the `expected` columns, if it names any.
 std::optional<char> header_separator(std::string_view line,
@@ -83,27 +44,32 @@ std::optional<char> header_separator(std::string_view line,
   std::optional<char> best;
   std::ptrdiff_t most = 0;
   for (const char separator : kSeparators) {
-    Table candidate;
-    candidate.columns = RowReader(line, 0, separator).next().cells;
-    const auto named = std::ranges::count_if(
-        expected, [&](std::string_view name) { return candidate.column(name).has_value(); });
+    CsvReader reader(separator);
+    const std::vector<std::string_view>& cells = reader.split(line);
+    const auto named = std::ranges::count_if(expected, [&](std::string_view name) {
+      return std::ranges::any_of(cells, [&](auto cell) { return same_column(cell, name); });
+    });
     if (named > most) best = separator;
     most = std::max(most, named);
   }
   return best;
 }
 
-/// A reader that stands at the header, and the separator that it found.
-std::pair<RowReader, char> find_header(const TextFile& file,
-                                       const std::vector<std::string_view>& expected,
-                                       Notes& notes) {
+struct TableStart {
+  std::string_view text;  ///< From the header on.
+  int line;
+  char separator;
+};
+
+TableStart find_header(const TextFile& file, const std::vector<std::string_view>& expected,
+                       Notes& notes) {
   const std::vector<Line> lines = content_lines(file);
   for (std::size_t i = 0; i < std::min(lines.size(), kLongestTitle); ++i) {
     const auto separator = header_separator(lines[i].text, expected);
     if (!separator) continue;
     if (i > 0) notes.warn(file.at(lines[0].number), "what is above the header is taken as a title");
     const std::size_t start = file.text.rfind('\n', lines[i].text.data() - file.text.data()) + 1;
-    return {{std::string_view(file.text).substr(start), lines[i].number, *separator}, *separator};
+    return {std::string_view(file.text).substr(start), lines[i].number, *separator};
   }
   throw InputError(file.at(lines.empty() ? 1 : lines[0].number),
                    fmt::format("found no header; start with a line that names columns such as {}, "
@@ -115,7 +81,7 @@ void drop_empty_tail(std::vector<std::string>& cells, std::size_t keep) {
   while (cells.size() > keep && cells.back().empty()) cells.pop_back();
 }
 
-void check_columns(const Table& table) {
+void check_columns(const CsvTable& table) {
   if (table.columns.size() > kMostTableColumns) {
     throw InputError(table.header, fmt::format("there are over {} columns; check the line ends",
                                                kMostTableColumns));
@@ -137,14 +103,14 @@ void use_decimal_point(std::string& cell) {
 
 }  // namespace
 
-std::optional<std::size_t> Table::column(std::string_view name) const {
+std::optional<std::size_t> CsvTable::column(std::string_view name) const {
   for (std::size_t i = 0; i < columns.size(); ++i) {
     if (same_column(columns[i], name)) return i;
   }
   return std::nullopt;
 }
 
-void Table::set_column(std::string_view name, std::vector<std::string> cells) {
+void CsvTable::set_column(std::string_view name, std::vector<std::string> cells) {
   const std::size_t index = column(name).value_or(columns.size());
   if (index == columns.size()) columns.emplace_back(name);
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -153,18 +119,19 @@ void Table::set_column(std::string_view name, std::vector<std::string> cells) {
   }
 }
 
-bool has_header(const TextFile& file, const std::vector<std::string_view>& expected) {
+bool has_csv_header(const TextFile& file, const std::vector<std::string_view>& expected) {
   std::vector<Line> lines = content_lines(file);
   lines.resize(std::min(lines.size(), kLongestTitle));
   return std::ranges::any_of(
       lines, [&](const Line& line) { return header_separator(line.text, expected).has_value(); });
 }
 
-Table read_table(const TextFile& file, const std::vector<std::string_view>& expected,
-                 Notes& notes) {
-  auto [reader, separator] = find_header(file, expected, notes);
-  const Table::Row header = reader.next();
-  Table table{file.at(header.line), header.cells};
+CsvTable read_csv_table(const TextFile& file, const std::vector<std::string_view>& expected,
+                        Notes& notes) {
+  auto [rest, line, separator] = find_header(file, expected, notes);
+  CsvReader reader(separator);
+  const CsvTable::Row header = take_row(reader, rest, line);
+  CsvTable table{file.at(header.line), header.cells};
   drop_empty_tail(table.columns, 0);
   check_columns(table);
   const std::size_t width = table.columns.size();
@@ -173,8 +140,8 @@ Table read_table(const TextFile& file, const std::vector<std::string_view>& expe
                                                kMostTableCells));
   }
   RowWarnings warnings;
-  while (!reader.at_end()) {
-    Table::Row row = reader.next();
+  while (!rest.empty()) {
+    CsvTable::Row row = take_row(reader, rest, line);
     const Location where = file.at(row.line);
     if (reader.in_open_quote()) throw InputError(where, "a quote is never closed; add its end");
     if (std::ranges::all_of(row.cells, &std::string::empty)) continue;
@@ -202,20 +169,20 @@ Table read_table(const TextFile& file, const std::vector<std::string_view>& expe
   return table;
 }
 
-std::string_view Cells::text(std::string_view column) const {
+std::string_view CsvCells::text(std::string_view column) const {
   const auto index = table_.column(column);
   if (!index) return {};
   const std::string& cell = row_.cells[*index];
   return std::ranges::count(kUnknownMarks, lower_case(cell)) > 0 ? std::string_view() : cell;
 }
 
-std::optional<double> Cells::number(std::string_view column, double least, double most) const {
+std::optional<double> CsvCells::number(std::string_view column, double least, double most) const {
   const std::string_view cell = text(column);
   if (cell.empty()) return std::nullopt;
   return parse_number(cell, least, most, column, location());
 }
 
-std::optional<int> Cells::integer(std::string_view column, int least, int most) const {
+std::optional<int> CsvCells::integer(std::string_view column, int least, int most) const {
   const std::string_view cell = text(column);
   if (cell.empty()) return std::nullopt;
   return static_cast<int>(parse_integer(cell, least, most, column, location()));
