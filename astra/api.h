@@ -17,7 +17,7 @@
 #include "astra/job/user_job.h"
 #include "astra/run/traffic.h"
 #include "network/packet/congestion/congestion_control.h"
-#include "system/collective/added_algorithm.h"
+#include "system/collective/algorithms/added_algorithm.h"
 
 namespace astra {
 

@@ -13,7 +13,10 @@ set(simai_moved_headers
   network/backend_context.h
   network/topology/link_faults.h
   system/cluster.h
+  system/collective/added_algorithm.h
   system/collective/collective.h
+  system/collective/library.h
+  system/collective/tuner.h
   system/core/constant.h
   system/core/json_input.h
   system/core/names.h

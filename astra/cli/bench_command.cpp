@@ -10,7 +10,7 @@
 #include "astra/measured/logs/nccl_tests.h"
 #include "astra/run/bench.h"
 #include "astra/tools/bench/reports.h"
-#include "system/collective/forced_rings.h"
+#include "system/collective/nccl/forced_rings.h"
 #include "system/input/quantity.h"
 
 namespace astra {

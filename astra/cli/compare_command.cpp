@@ -11,7 +11,7 @@
 #include "astra/cli/model_options.h"
 #include "astra/cli/network_options.h"
 #include "astra/tools/compare/reports.h"
-#include "system/collective/forced_rings.h"
+#include "system/collective/nccl/forced_rings.h"
 
 namespace astra {
 namespace {

@@ -4,7 +4,7 @@
 #include "astra/cli/goodput_options.h"
 #include "astra/cli/network_options.h"
 #include "astra/tools/run/jobs/sharing_report.h"
-#include "system/collective/forced_rings.h"
+#include "system/collective/nccl/forced_rings.h"
 
 namespace astra {
 

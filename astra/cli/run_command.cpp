@@ -16,7 +16,7 @@
 #include "astra/tools/run/insight/explanation.h"
 #include "astra/tools/run/page/run_page.h"
 #include "astra/tools/run/reports/report.h"
-#include "system/collective/forced_rings.h"
+#include "system/collective/nccl/forced_rings.h"
 #include "system/input/quantity.h"
 
 namespace astra {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "network/topology/topology.h"
-#include "system/collective/library.h"
+#include "system/collective/nccl/library.h"
 
 namespace astra {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "system/collective/library.h"
+#include "system/collective/nccl/library.h"
 #include "workload/compute/accelerator.h"
 #include "workload/training/stack.h"
 

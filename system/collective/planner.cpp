@@ -6,8 +6,8 @@
 #include <functional>
 
 #include "system/collective/algorithms.h"
-#include "system/collective/forced_rings.h"
-#include "system/collective/timing.h"
+#include "system/collective/nccl/forced_rings.h"
+#include "system/collective/nccl/timing.h"
 
 namespace astra {
 namespace {
@@ -73,8 +73,8 @@ const Plan& Planner::plan(Collective collective, Bytes size, const Group& group)
                                choice.algorithm, choice.protocol};
   auto pattern = patterns_.find(pattern_key);
   if (pattern == patterns_.end()) {
-    PricedPattern laid_out = priced(lay_out(collective, group_shape, choice), group_shape, choice,
-                                    in_nvswitch(choice.algorithm));
+    TimedPattern laid_out = timed(lay_out(collective, group_shape, choice), group_shape, choice,
+                                  in_nvswitch(choice.algorithm));
     pattern = patterns_.emplace(pattern_key, std::move(laid_out)).first;
   }
   const std::vector<RingOrder> rings = forced_rings(library_, choice, group.size);
@@ -147,15 +147,15 @@ Plan Planner::plan_added(const AddedAlgorithm& algorithm, Collective collective,
     std::vector<Phase> phases =
         checked_phases(algorithm, layout_of(collective, group_shape), cluster_);
     const HopCount hops = count_hops(phases, group_shape);
-    PricedPattern laid_out = priced(std::move(phases), group_shape, choice, hops.in_nvswitch);
+    TimedPattern laid_out = timed(std::move(phases), group_shape, choice, hops.in_nvswitch);
     laid_out.hops = hops;
     entry = added_patterns_.emplace(key, std::move(laid_out)).first;
     notes_.assume(fmt::format("the added algorithm {} runs {} on {} GPUs", algorithm.name,
                               name_of(kCollectives, collective), group_shape.size));
   }
-  const auto& [pattern, price, hops] = entry->second;
+  const auto& [pattern, us_per_byte, hops] = entry->second;
   const Time latency = added_latency(collective, size, group_shape, choice.protocol, hops,
-                                     size.real() * price, library_);
+                                     size.real() * us_per_byte, library_);
   return {choice.algorithm, choice.protocol, &pattern, size, latency, algorithm.name};
 }
 
@@ -174,8 +174,8 @@ std::vector<Phase> Planner::lay_out(Collective collective, const GroupShape& gro
   return kBuilders[static_cast<std::size_t>(choice.algorithm)](layout_of(collective, group));
 }
 
-Planner::PricedPattern Planner::priced(std::vector<Phase> phases, const GroupShape& group,
-                                       const Estimate& choice, bool uses_nvswitch) const {
+Planner::TimedPattern Planner::timed(std::vector<Phase> phases, const GroupShape& group,
+                                     const Estimate& choice, bool uses_nvswitch) const {
   const Profile& profile = library_.profile;
   const double nvlink = uses_nvswitch ? profile.nvls_efficiency : profile.nvlink_efficiency;
   const double share = share_of_data(choice, profile);
@@ -183,8 +183,8 @@ Planner::PricedPattern Planner::priced(std::vector<Phase> phases, const GroupSha
                   .phases = std::move(phases),
                   .nvlink_efficiency = share * nvlink * share_of_mesh(group, library_.mesh_gpus),
                   .network_efficiency = share * profile.network_efficiency};
-  const double price = wire_us_per_byte(pattern, group, cluster_);
-  return {std::move(pattern), price};
+  const double us_per_byte = wire_us_per_byte(pattern, group, cluster_);
+  return {std::move(pattern), us_per_byte};
 }
 
 }  // namespace astra

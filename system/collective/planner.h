@@ -4,9 +4,9 @@
 #include <tuple>
 
 #include "system/collective/group.h"
-#include "system/collective/library.h"
+#include "system/collective/nccl/library.h"
+#include "system/collective/nccl/tuner.h"
 #include "system/collective/plan.h"
-#include "system/collective/tuner.h"
 
 namespace astra {
 
@@ -20,7 +20,7 @@ class Planner {
 
  private:
   using Shapes = std::map<GroupShape, int>;
-  struct PricedPattern {
+  struct TimedPattern {
     Pattern pattern;
     double wire_us_per_byte;
     HopCount hops;  ///< Of an added algorithm.
@@ -34,17 +34,17 @@ class Planner {
   Layout layout_of(Collective collective, const GroupShape& group) const;
   std::vector<Phase> lay_out(Collective collective, const GroupShape& group,
                              const Estimate& choice) const;
-  PricedPattern priced(std::vector<Phase> phases, const GroupShape& group, const Estimate& choice,
-                       bool uses_nvswitch) const;
+  TimedPattern timed(std::vector<Phase> phases, const GroupShape& group, const Estimate& choice,
+                     bool uses_nvswitch) const;
 
   ClusterShape cluster_;
   Library library_;
   Notes& notes_;
   Shapes shapes_;
   std::map<std::tuple<int, int, int>, Shapes::const_iterator> shapes_by_position_;
-  std::map<std::tuple<int, Collective, Algorithm, Protocol>, PricedPattern> patterns_;
+  std::map<std::tuple<int, Collective, Algorithm, Protocol>, TimedPattern> patterns_;
   /// By shape, collective and place in the library's list.
-  std::map<std::tuple<int, Collective, std::ptrdiff_t>, PricedPattern> added_patterns_;
+  std::map<std::tuple<int, Collective, std::ptrdiff_t>, TimedPattern> added_patterns_;
   std::map<std::tuple<int, Collective, Bytes>, Plan> plans_;
 };
 

@@ -5,7 +5,7 @@
 
 #include "astra/presets/presets.h"
 #include "system/collective/algorithms.h"
-#include "system/collective/tree.h"
+#include "system/collective/algorithms/tree.h"
 #include "tests/support.h"
 
 namespace astra::test {
@@ -25,7 +25,7 @@ std::pair<Algorithm, Protocol> choice(Collective collective, Bytes size, const G
   return {plan.algorithm, plan.protocol};
 }
 
-TEST(Tuner, PricesARingAsNcclDoes) {
+TEST(Tuner, TimesARingAsNcclDoes) {
   // 32 ranks on 4 nodes: 62 steps, 6 of them over the network; 8 channels of 48 GB/s.
   const double latency = (8.4 + 56 * 3.4 + 6 * 14) * 1.4;
   const double total = latency + kGibibyte / (8 * 48e3 * 32 / 62);

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "network/topology/topology.h"
-#include "system/collective/library.h"
+#include "system/collective/nccl/library.h"
 #include "system/core/error.h"
 
 namespace astra {

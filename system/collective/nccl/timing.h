@@ -1,9 +1,9 @@
 #pragma once
 
 #include "system/collective/group.h"
-#include "system/collective/library.h"
+#include "system/collective/nccl/library.h"
+#include "system/collective/nccl/tuner.h"
 #include "system/collective/plan.h"
-#include "system/collective/tuner.h"
 #include "system/program/collective.h"
 
 // What a collective takes beyond the time of its bytes on the links. With W that time, and L the

@@ -3,12 +3,12 @@
 #include <vector>
 
 #include "system/collective/group.h"
-#include "system/collective/library.h"
+#include "system/collective/nccl/library.h"
 #include "system/program/collective.h"
 
 namespace astra {
 
-/// One way to run a collective, priced by NCCL's cost model.
+/// One way to run a collective, timed by NCCL's cost model.
 struct Estimate {
   Algorithm algorithm;
   Protocol protocol;
@@ -18,7 +18,7 @@ struct Estimate {
 };
 
 /// Every algorithm and protocol that can run this collective on this group. NCCL takes the
-/// cheapest of those it considers by default. The totals serve only that choice: how long the
+/// quickest of those it considers by default. The totals serve only that choice: how long the
 /// bytes really take is the backend's to say.
 std::vector<Estimate> estimate(Collective collective, Bytes size, const GroupShape& group,
                                const ClusterShape& cluster, const Tuning& tuning);

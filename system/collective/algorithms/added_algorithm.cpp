@@ -1,4 +1,4 @@
-#include "system/collective/added_algorithm.h"
+#include "system/collective/algorithms/added_algorithm.h"
 
 #include <fmt/core.h>
 

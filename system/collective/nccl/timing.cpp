@@ -1,4 +1,4 @@
-#include "system/collective/timing.h"
+#include "system/collective/nccl/timing.h"
 
 #include <algorithm>
 #include <array>
@@ -13,8 +13,8 @@ constexpr double kPeersInBatch = 8;
 /// About here the chunks of all channels have grown to the size of their buffers.
 constexpr Bytes kFullChunks = mebibytes(256);
 
-/// The steps that wait for each other, in µs.
-struct Chain {
+/// Of the hops that wait for each other, in µs.
+struct ChainLatency {
   double inside = 0;
   double across = 0;  ///< Between NVLink domains.
 };
@@ -36,8 +36,8 @@ double nvlink_hop_us(Protocol protocol, const Profile& profile) {
                     profile.simple_hop_us}[static_cast<std::size_t>(protocol)];
 }
 
-Chain longest_chain(Collective collective, const GroupShape& group, const Estimate& choice,
-                    const Library& library, int ring_exits) {
+ChainLatency longest_chain(Collective collective, const GroupShape& group, const Estimate& choice,
+                           const Library& library, int ring_exits) {
   const Profile& profile = library.profile;
   const auto protocol = static_cast<std::size_t>(choice.protocol);
   const double hop = nvlink_hop_us(choice.protocol, profile);
@@ -70,7 +70,8 @@ Chain longest_chain(Collective collective, const GroupShape& group, const Estima
           2 * crossing + (ranks - local) * library.tuning.cpu_post[protocol]};
 }
 
-double ramp_us(Bytes size, const Estimate& choice, const Chain& chain, const Profile& profile) {
+double ramp_us(Bytes size, const Estimate& choice, const ChainLatency& chain,
+               const Profile& profile) {
   const bool tree =
       choice.algorithm == Algorithm::kTree || choice.algorithm == Algorithm::kNvlsTree;
   const double between_levels = tree ? profile.tree_ramp * chain.across : 0;
@@ -96,8 +97,9 @@ double copy_us(Collective collective, Bytes size, const GroupShape& group, const
   }
 }
 
-Time latency_with(const Chain& chain, Collective collective, Bytes size, const GroupShape& group,
-                  const Estimate& choice, double wire_us, const Profile& profile) {
+Time latency_with(const ChainLatency& chain, Collective collective, Bytes size,
+                  const GroupShape& group, const Estimate& choice, double wire_us,
+                  const Profile& profile) {
   const double hops = chain.inside + chain.across;
   const double exposed_hops =
       choice.algorithm == Algorithm::kRing ? std::hypot(hops, wire_us) - wire_us : hops;
@@ -165,8 +167,8 @@ Time added_latency(Collective collective, Bytes size, const GroupShape& group, P
                       : hops.only_rings ? Algorithm::kRing
                                         : Algorithm::kHalvingDoubling,
                       protocol};
-  const Chain chain{hops.inside * nvlink_hop_us(protocol, library.profile),
-                    hops.across * network_hop_us(like, group, library)};
+  const ChainLatency chain{hops.inside * nvlink_hop_us(protocol, library.profile),
+                           hops.across * network_hop_us(like, group, library)};
   return latency_with(chain, collective, size, group, like, wire_us, library.profile);
 }
 

@@ -1,5 +1,5 @@
 #include "system/collective/algorithms.h"
-#include "system/collective/tree.h"
+#include "system/collective/algorithms/tree.h"
 
 namespace astra {
 namespace {

@@ -1,4 +1,4 @@
-#include "system/collective/library.h"
+#include "system/collective/nccl/library.h"
 
 #include "system/input/json_input.h"
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "system/collective/group.h"
-#include "system/collective/library.h"
+#include "system/collective/nccl/library.h"
 #include "system/core/error.h"
 #include "system/program/collective.h"
 

@@ -1,7 +1,7 @@
 // NCCL's cost model (graph/tuning.cc in 2.30), in its units: µs and GB/s. docs/methods/model.md
 // says where this departs from it.
 
-#include "system/collective/tuner.h"
+#include "system/collective/nccl/tuner.h"
 
 #include <algorithm>
 #include <bit>
@@ -135,7 +135,7 @@ class Tuner {
     add(Algorithm::kTree, protocol, row.base[protocol] + 2 * depth, bus / 2, true);
   }
 
-  /// NCCL's PAT moves the same bytes in as many rounds, so its price stands in.
+  /// NCCL's PAT moves the same bytes in as many rounds, so its estimate stands in.
   void add_halving_doubling() {
     const Tuning::Latency& row = tuning_.pat;
     const double rounds = floor_log2(nodes_) * row.network[kSimple] / 3.5 + 2.8 * ranks_;

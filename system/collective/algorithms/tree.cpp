@@ -1,4 +1,4 @@
-#include "system/collective/tree.h"
+#include "system/collective/algorithms/tree.h"
 
 #include <algorithm>
 #include <numeric>

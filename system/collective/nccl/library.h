@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "system/collective/added_algorithm.h"
+#include "system/collective/algorithms/added_algorithm.h"
 #include "system/collective/plan.h"
 #include "system/core/cluster.h"
 #include "system/input/constant.h"

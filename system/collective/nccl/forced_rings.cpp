@@ -1,4 +1,4 @@
-#include "system/collective/forced_rings.h"
+#include "system/collective/nccl/forced_rings.h"
 
 #include <fmt/core.h>
 
