@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "workload/schedule/stage_builder.h"
+#include "workload/schedule/traits.h"
 
 namespace astra {
 namespace {
@@ -22,13 +23,13 @@ class Passes {
                   backwards_[backward_chunk]++);
   }
   void input_gradient(int chunk) {
-    put_off_.emplace(chunk, backwards_[chunk]);
+    deferred_.emplace(chunk, backwards_[chunk]);
     builder_.input_gradient(chunk, backwards_[chunk]++);
   }
   /// The one that has waited longest.
   void weight_gradient() {
-    builder_.weight_gradient(put_off_.front().first, put_off_.front().second);
-    put_off_.pop();
+    builder_.weight_gradient(deferred_.front().first, deferred_.front().second);
+    deferred_.pop();
   }
 
   template <class Round>
@@ -60,16 +61,27 @@ class Passes {
   StageBuilder builder_;
   std::array<int, 2> forwards_{};
   std::array<int, 2> backwards_{};
-  std::queue<std::pair<int, int>> put_off_;
+  std::queue<std::pair<int, int>> deferred_;
 };
 
+bool fills_both_ends(int stages, int batches) { return batches % 2 == 0 && batches >= 2 * stages; }
+
+bool dual_pipe_allows(const PipelineShape& shape, const Requirement& need) {
+  const auto [stages, chunks, batches] = shape;
+  return need(stages % 2 == 0, "DualPipe needs an even PP, not {}", stages) &&
+         need(fills_both_ends(stages, batches),
+              "DualPipe needs an even number of micro-batches, at least twice PP {}, not {}",
+              stages, batches);
+}
+
+/// For a pipeline that comes from no plan, and so has not been checked.
 void check_shape(int stages, int batches) {
   if (stages % 2 != 0) {
     throw InputError(fmt::format(
         "DualPipe needs an even number of stages, and PP is {}; change PP or the schedule",
         stages));
   }
-  if (batches % 2 != 0 || batches < 2 * stages) {
+  if (!fills_both_ends(stages, batches)) {
     throw InputError(
         fmt::format("DualPipe needs an even number of micro-batches, at least twice PP, and there "
                     "are {} on {} stages; use {}, or another schedule",
@@ -129,5 +141,15 @@ Block dual_pipe(const Pipeline& pipeline, int stage, Program& program) {
   passes.repeat(outer, [&](int) { passes.weight_gradient(); });
   return std::move(passes).finish();
 }
+
+constinit const ScheduleTraits schedule_table::kDualPipe{
+    .title = "DualPipe",
+    .mirrored = true,
+    .splits_backward = true,
+    .in_flight = [](const PipelineShape& shape, int stage,
+                    int chunk) { return chunk == 0 ? shape.stages - stage : stage + 1; },
+    .allows = dual_pipe_allows,
+    .sweep_order = 4,
+    .what_if_order = 4};
 
 }  // namespace astra

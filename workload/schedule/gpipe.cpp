@@ -1,4 +1,5 @@
 #include "workload/schedule/stage_builder.h"
+#include "workload/schedule/traits.h"
 
 namespace astra {
 
@@ -15,5 +16,13 @@ Block gpipe(const Pipeline& pipeline, int stage, Program& program) {
   });
   return std::move(builder).finish();
 }
+
+constinit const ScheduleTraits schedule_table::kGpipe{
+    .title = "GPipe",
+    .reverses_backward = true,
+    .in_flight = [](const PipelineShape& shape, int, int) { return shape.micro_batches; },
+    .reduces_to =
+        [](const PipelineShape& shape) { return shape.micro_batches == 1 ? one_f_one_b : nullptr; },
+    .sweep_order = 5};
 
 }  // namespace astra

@@ -1,8 +1,28 @@
 #include <algorithm>
 
 #include "workload/schedule/stage_builder.h"
+#include "workload/schedule/traits.h"
 
 namespace astra {
+namespace {
+
+/// The warm-up and one more pass, which go through the chunks in rounds.
+int interleaved_in_flight(const PipelineShape& shape, int stage, int chunk) {
+  const auto [stages, chunks, batches] = shape;
+  const int round = stages * chunks;
+  const int passes = 2 * (stages - stage - 1) + round - stages + 1;
+  const int of_chunk =
+      passes / round * stages + std::clamp(passes % round - chunk * stages, 0, stages);
+  return std::min(of_chunk, batches);
+}
+
+bool interleaved_allows(const PipelineShape& shape, const Requirement& need) {
+  return need(shape.micro_batches % shape.stages == 0,
+              "interleaving needs PP {} to divide the {} micro-batches", shape.stages,
+              shape.micro_batches);
+}
+
+}  // namespace
 
 Block interleaved(const Pipeline& pipeline, int stage, Program& program) {
   // Micro-batches go in rounds of one a stage, and a round passes through every chunk in turn.
@@ -32,5 +52,17 @@ Block interleaved(const Pipeline& pipeline, int stage, Program& program) {
   });
   return std::move(builder).finish();
 }
+
+constinit const ScheduleTraits schedule_table::kInterleaved{
+    .title = "interleaved 1F1B",
+    .interleaves = true,
+    .in_flight = interleaved_in_flight,
+    .allows = interleaved_allows,
+    .reduces_to =
+        [](const PipelineShape& shape) { return shape.chunks == 1 ? one_f_one_b : nullptr; },
+    .is_default = true,
+    .in_megatron = true,
+    .sweep_order = 2,
+    .what_if_order = 3};
 
 }  // namespace astra

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "workload/schedule/stage_builder.h"
+#include "workload/schedule/traits.h"
 
 namespace astra {
 
@@ -16,5 +17,14 @@ Block one_f_one_b(const Pipeline& pipeline, int stage, Program& program) {
   });
   return std::move(builder).finish();
 }
+
+constinit const ScheduleTraits schedule_table::kOneFOneB{
+    .title = "1F1B",
+    .in_flight = [](const PipelineShape& shape, int stage,
+                    int) { return std::min(shape.stages - stage, shape.micro_batches); },
+    .is_default = true,
+    .in_megatron = true,
+    .sweep_order = 1,
+    .what_if_order = 2};
 
 }  // namespace astra

@@ -1,14 +1,16 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <functional>
+#include <string_view>
 
 #include "system/input/names.h"
 #include "system/program/program.h"
 
 namespace astra {
 
-/// The work that a schedule puts in order. Each stage holds `chunks` pieces of the model: a
+/// The work that a schedule puts in order. Each stage holds `chunks` parts of the model: a
 /// micro-batch passes through chunk 0 of every stage, then through chunk 1, and so on.
 struct Pipeline {
   /// The block that runs one micro-batch through one chunk of one stage.
@@ -44,16 +46,41 @@ Block interleaved(const Pipeline& pipeline, int stage, Program& program);
 /// ZB-H1 (Qi et al., 2023): 1F1B in which stage s runs each weight gradient s micro-batches late,
 /// so that they fill the wait at the end. No stage holds more micro-batches than 1F1B's first.
 Block zero_bubble(const Pipeline& pipeline, int stage, Program& program);
-/// DeepSeek's DualPipe: half of the micro-batches enter at each end. Chunk 0 is the model's piece
-/// `stage`, on the way down, and chunk 1 its piece `stages - 1 - stage`, on the way up. Each counts
+/// DeepSeek's DualPipe: half of the micro-batches enter at each end. Chunk 0 is the model's part
+/// `stage`, on the way down, and chunk 1 its part `stages - 1 - stage`, on the way up. Each counts
 /// its micro-batches from 0. Throws an InputError unless the stages are even, and the micro-batches
 /// even and at least twice as many.
 Block dual_pipe(const Pipeline& pipeline, int stage, Program& program);
 
-inline constexpr auto kSchedules = std::to_array<Named<Schedule>>({{"gpipe", gpipe},
-                                                                   {"1f1b", one_f_one_b},
-                                                                   {"interleaved", interleaved},
-                                                                   {"zero-bubble", zero_bubble},
-                                                                   {"dualpipe", dual_pipe}});
+struct ScheduleTraits;
+
+/// The table of schedules, which is no part of the interface.
+namespace schedule_table {
+
+struct Row {
+  std::string_view name;
+  Schedule function;
+  const ScheduleTraits* traits;
+};
+
+extern const ScheduleTraits kGpipe, kOneFOneB, kInterleaved, kZeroBubble, kDualPipe;
+
+inline constexpr std::array kRows{
+    Row{"gpipe", gpipe, &kGpipe},
+    Row{"1f1b", one_f_one_b, &kOneFOneB},
+    Row{"interleaved", interleaved, &kInterleaved},
+    Row{"zero-bubble", zero_bubble, &kZeroBubble},
+    Row{"dualpipe", dual_pipe, &kDualPipe},
+};
+
+}  // namespace schedule_table
+
+inline constexpr auto kSchedules = [] {
+  std::array<Named<Schedule>, schedule_table::kRows.size()> named{};
+  std::size_t next = 0;
+  for (const schedule_table::Row& row : schedule_table::kRows)
+    named[next++] = {row.name, row.function};
+  return named;
+}();
 
 }  // namespace astra

@@ -5,29 +5,29 @@
 namespace astra {
 namespace {
 
-constexpr int kOnward = +1;
-constexpr int kBack = -1;
+constexpr int kForward = +1;
+constexpr int kBackward = -1;
 
-int tag_of(int direction) { return direction == kOnward ? 0 : 1; }
+int tag_of(int direction) { return direction == kForward ? 0 : 1; }
 
 }  // namespace
 
 void StageBuilder::forward(int chunk, int micro_batch) {
-  receive(chunk, kOnward);
+  receive(chunk, kForward);
   run(pipeline_.forward, chunk, micro_batch);
-  send(chunk, kOnward);
+  send(chunk, kForward);
 }
 
 void StageBuilder::backward(int chunk, int micro_batch) {
-  receive(chunk, kBack);
+  receive(chunk, kBackward);
   run(pipeline_.backward, chunk, micro_batch);
-  send(chunk, kBack);
+  send(chunk, kBackward);
 }
 
 void StageBuilder::input_gradient(int chunk, int micro_batch) {
-  receive(chunk, kBack);
+  receive(chunk, kBackward);
   run(pipeline_.input_gradient, chunk, micro_batch);
-  send(chunk, kBack);
+  send(chunk, kBackward);
 }
 
 void StageBuilder::weight_gradient(int chunk, int micro_batch) {
@@ -36,14 +36,14 @@ void StageBuilder::weight_gradient(int chunk, int micro_batch) {
 
 void StageBuilder::pair(int forward_chunk, int forward_batch, int backward_chunk,
                         int backward_batch) {
-  receive(forward_chunk, kOnward);
-  receive(backward_chunk, kBack);
+  receive(forward_chunk, kForward);
+  receive(backward_chunk, kBackward);
   run(pipeline_.paired_forward ? pipeline_.paired_forward : pipeline_.forward, forward_chunk,
       forward_batch);
   run(pipeline_.paired_backward ? pipeline_.paired_backward : pipeline_.backward, backward_chunk,
       backward_batch);
-  send(forward_chunk, kOnward);
-  send(backward_chunk, kBack);
+  send(forward_chunk, kForward);
+  send(backward_chunk, kBackward);
 }
 
 inline std::optional<int> StageBuilder::neighbour(int chunk, int direction) const {

@@ -47,7 +47,7 @@ class StageBuilder {
   void repeat(std::int64_t first, std::int64_t end, int stride, const Round& round) {
     Rounds rounds{ops_.size()};
     for (std::int64_t index = first; index < end;) {
-      const Batches before = std::exchange(batches_, {});
+      const BatchRange before = std::exchange(batches_, {});
       const std::int64_t until = std::min<std::int64_t>(end, round(index));
       const std::int64_t count = 1 + skip_alike(until - index - 1, stride);
       batches_ = {std::min(before.lowest, batches_.lowest),
@@ -68,7 +68,7 @@ class StageBuilder {
     std::int64_t count = 0;
   };
 
-  struct Batches {
+  struct BatchRange {
     int lowest = std::numeric_limits<int>::max();
     int highest = 0;
   };
@@ -89,7 +89,7 @@ class StageBuilder {
   ChunkRoute route_;
   Block ops_;
   Rounds rounds_;
-  Batches batches_;  ///< Those that the round being written has run.
+  BatchRange batches_;  ///< Those that the round being written has run.
   std::vector<BlockId> loops_;
 };
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "workload/schedule/stage_builder.h"
+#include "workload/schedule/traits.h"
 
 namespace astra {
 
@@ -20,5 +21,13 @@ Block zero_bubble(const Pipeline& pipeline, int stage, Program& program) {
   });
   return std::move(builder).finish();
 }
+
+constinit const ScheduleTraits schedule_table::kZeroBubble{
+    .title = "ZB-H1",
+    .splits_backward = true,
+    .in_flight = [](const PipelineShape& shape, int,
+                    int) { return std::min(shape.stages, shape.micro_batches); },
+    .sweep_order = 3,
+    .what_if_order = 1};
 
 }  // namespace astra

@@ -7,6 +7,7 @@
 #include <tuple>
 #include <utility>
 
+#include "workload/schedule/traits.h"
 #include "workload/text/micro_batches.h"
 
 namespace astra {
@@ -156,7 +157,7 @@ int count_chunks(const TextWorkload& workload, const LoweringOptions& options, i
                  Notes& notes) {
   if (workload.pp == 1) return 1;
   int chunks = options.chunks.value_or(workload.vpp);
-  if (options.schedule.value_or(interleaved) != interleaved) {
+  if (options.schedule && !traits_of(*options.schedule).interleaves) {
     if (options.chunks.value_or(1) == 1) return 1;
     throw InputError("--vpp above 1 needs the interleaved schedule; drop --vpp or --schedule");
   }
@@ -185,20 +186,22 @@ int count_chunks(const TextWorkload& workload, const LoweringOptions& options, i
   return chunks;
 }
 
-Schedule choose_schedule(const TextWorkload& workload, const LoweringOptions& options, int chunks) {
-  if (options.schedule == dual_pipe) return dual_pipe;
+Schedule choose_schedule(const TextWorkload& workload, std::optional<Schedule> named, int chunks) {
+  if (named && traits_of(*named).mirrored) return *named;
+  // Without a pipeline, the rows run in the file's order: all forward, then all backward.
   if (workload.pp == 1) return gpipe;
-  if (options.schedule.value_or(interleaved) != interleaved) return *options.schedule;
-  return chunks > 1 ? interleaved : one_f_one_b;
+  const bool applies = named && (chunks > 1 || !traits_of(*named).interleaves);
+  return applies ? *named : default_schedule(chunks);
 }
 
-void note_omissions(const TextWorkload& workload, const MicroBatchRows& rows, Schedule schedule,
-                    Notes& notes) {
-  if (schedule == dual_pipe) {
-    notes.assume(
-        "DualPipe keeps two copies of each stage, but a text workload gives neither the exchange "
-        "of their gradients nor the overlap of paired passes: both are left out, and rows that run "
-        "once an iteration still run once");
+void note_what_is_left_out(const TextWorkload& workload, const MicroBatchRows& rows,
+                           const ScheduleTraits& schedule, Notes& notes) {
+  if (schedule.mirrored) {
+    notes.assume(fmt::format(
+        "{} keeps two copies of each stage, but a text workload gives neither the exchange of "
+        "their gradients nor the overlap of paired passes: both are left out, and rows that run "
+        "once an iteration still run once",
+        schedule.title));
   }
   if (rows.shared && workload.micro_batches > 1) {
     notes.assume(
@@ -226,8 +229,9 @@ LoweredWorkload lower(const TextWorkload& workload, const Grouping& grouping,
   const MicroBatchRows rows = find_micro_batches(workload);
   const std::vector<int> layers = layer_starts(workload, rows.first);
   const int chunks = count_chunks(workload, options, static_cast<int>(layers.size()), notes);
-  const Schedule schedule = choose_schedule(workload, options, chunks);
-  note_omissions(workload, rows, schedule, notes);
+  const Schedule schedule = choose_schedule(workload, options.schedule, chunks);
+  const ScheduleTraits& traits = traits_of(schedule);
+  note_what_is_left_out(workload, rows, traits, notes);
 
   Program program{.ranks_per_stage = grouping.degrees().gpus / workload.pp,
                   .communicators = grouping.communicators(),
@@ -241,7 +245,7 @@ LoweredWorkload lower(const TextWorkload& workload, const Grouping& grouping,
 
   const int batches = options.micro_batches.value_or(workload.micro_batches);
   const auto piece = [&](int stage, int chunk, int batch) {
-    if (schedule == dual_pipe && chunk == 1) {
+    if (traits.mirrored && chunk == 1) {
       // The file's second half goes up the pipeline.
       stage = workload.pp - 1 - stage;
       chunk = 0;
@@ -274,7 +278,7 @@ LoweredWorkload lower(const TextWorkload& workload, const Grouping& grouping,
   };
   const Pipeline pipeline{
       .stages = workload.pp,
-      .chunks = schedule == dual_pipe ? 2 : chunks,
+      .chunks = traits.mirrored ? 2 : chunks,
       .micro_batches = batches,
       .message = workload.pipeline_message.scaled(options.overlap.exposed_share(Cause::kPp)),
       .forward = [&](int stage, int chunk,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "workload/schedule/traits.h"
 #include "workload/training/lowering.h"
 #include "workload/training/optimizer.h"
 
@@ -163,10 +164,11 @@ void refuse_the_unsayable(const Model& model, const TrainingPlan& plan) {
         "and let EP divide DP, {}, or use `simai -m`",
         plan.tp, plan.expert_tp(), plan.dp()));
   }
-  if (plan.schedule == dual_pipe) {
-    throw InputError(
-        "a text workload has one copy of each stage, and DualPipe two; choose another schedule, "
-        "or use `simai -m`");
+  if (const ScheduleTraits& schedule = traits_of(plan.chosen_schedule()); schedule.mirrored) {
+    throw InputError(fmt::format(
+        "a text workload has one copy of each stage, and {} two; choose another schedule, "
+        "or use `simai -m`",
+        schedule.title));
   }
 }
 
@@ -176,7 +178,7 @@ void warn_of_differences(const TrainingPlan& plan, Notes& notes) {
         "a text workload never waits for DP traffic within an iteration, so with ZeRO 2 or 3 its "
         "bytes are right and its time is rough");
   }
-  if (plan.pp > 1 && (plan.schedule == gpipe || plan.schedule == zero_bubble)) {
+  if (plan.pp > 1 && !traits_of(plan.chosen_schedule()).is_default) {
     notes.warn(fmt::format("a text workload names no schedule; run it with --schedule {}",
                            name_of(kSchedules, plan.schedule)));
   }

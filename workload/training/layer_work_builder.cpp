@@ -1,4 +1,5 @@
 #include "workload/training/layer_work_builder.h"
+#include "workload/schedule/traits.h"
 
 #include <algorithm>
 #include <cmath>
@@ -111,10 +112,8 @@ void LayerWorkBuilder::column_cut(const Linear& layer, Time forward, Time input,
     add(Pass::kForward, forward);
   }
 
-  const Schedule schedule = training_.plan.chosen_schedule();
-  const bool weights_wait = schedule == zero_bubble || schedule == dual_pipe;
   const bool hides = training_.stack.hides_input_gradient || training_.plan.overlap_tp;
-  if (hides && !weights_wait) {
+  if (hides && !traits_of(training_.plan.chosen_schedule()).splits_backward) {
     add(Pass::kWeightGradient, weight, reduce, true);
   } else {
     add(Pass::kWeightGradient, weight);

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "workload/schedule/traits.h"
 #include "workload/training/chunk_blocks.h"
 #include "workload/training/optimizer.h"
 
@@ -55,12 +56,12 @@ class StageWork {
   std::vector<UsualBlocks> chunks_;
 };
 
-/// The weights that a stage has in common with its mirror image: under DualPipe all, and
-/// otherwise a tied embedding at the two ends.
+/// The weights that a stage has in common with its mirror image: all under a mirrored schedule,
+/// and otherwise a tied embedding at the two ends.
 double mirrored_weights(const Training& training, const ModelWork& pieces, const Weights& all,
                         int stage) {
   const TrainingPlan& plan = training.plan;
-  if (plan.schedule == dual_pipe) {
+  if (traits_of(plan.chosen_schedule()).mirrored) {
     return plan.sharding == Sharding::kNone ? all.total() : shard_of(training, all);
   }
   const bool at_an_end = plan.pp > 1 && (stage == 0 || stage == plan.pp - 1);
@@ -80,9 +81,7 @@ Bytes pipeline_message(const Training& training) {
 
 Program lower(const Training& training, const ModelWork& pieces, const Stages& stages) {
   const TrainingPlan& plan = training.plan;
-  Program program{.ranks_per_stage = plan.gpus / plan.pp};
-  program.tp = training.plan.tp;
-  program.cp = training.plan.cp;
+  Program program{.ranks_per_stage = plan.gpus / plan.pp, .tp = plan.tp, .cp = plan.cp};
   for (int axis = 0; axis < kAxes; ++axis) {
     program.communicators.push_back(training.communicator(static_cast<Axis>(axis)));
   }
@@ -90,8 +89,9 @@ Program lower(const Training& training, const ModelWork& pieces, const Stages& s
   for (const auto& entry : kOperators) program.layers.emplace_back(entry.name);
 
   ChunkBlocks blocks(training, pieces, program);
-  const int batches_per_chunk = plan.micro_batches() / (plan.schedule == dual_pipe ? 2 : 1);
-  StageWork work(blocks, stages, plan.schedule == gpipe ? 0 : batches_per_chunk - 1);
+  const ScheduleTraits& schedule = traits_of(plan.chosen_schedule());
+  const int batches_per_chunk = plan.micro_batches() / schedule.model_copies();
+  StageWork work(blocks, stages, schedule.reverses_backward ? 0 : batches_per_chunk - 1);
   const Pipeline pipeline{.stages = plan.pp,
                           .chunks = stages.chunks(),
                           .micro_batches = plan.micro_batches(),

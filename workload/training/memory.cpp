@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "workload/schedule/traits.h"
 #include "workload/training/optimizer.h"
 
 namespace astra {
@@ -38,19 +39,8 @@ Bytes unsharded_copies(const Training& training, const LayerWork& piece) {
 }  // namespace
 
 int in_flight(const TrainingPlan& plan, int stage, int chunk) {
-  const Schedule schedule = plan.chosen_schedule();
-  const int stages = plan.pp;
-  const int batches = plan.micro_batches();
-  if (schedule == gpipe) return batches;
-  if (schedule == zero_bubble) return std::min(stages, batches);
-  if (schedule == dual_pipe) return chunk == 0 ? stages - stage : stage + 1;
-  if (schedule == one_f_one_b) return std::min(stages - stage, batches);
-  // Interleaved: the warm-up and one more pass, which go through the chunks in rounds.
-  const int round = stages * plan.chunks;
-  const int passes = 2 * (stages - stage - 1) + round - stages + 1;
-  const int of_chunk =
-      passes / round * stages + std::clamp(passes % round - chunk * stages, 0, stages);
-  return std::min(of_chunk, batches);
+  const PipelineShape shape{plan.pp, plan.chunks, plan.micro_batches()};
+  return traits_of(plan.chosen_schedule()).in_flight(shape, stage, chunk);
 }
 
 std::vector<StageMemory> peak_memory(const Training& training, const ModelWork& pieces,

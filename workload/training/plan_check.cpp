@@ -7,28 +7,12 @@
 #include <numeric>
 
 #include "system/core/limits.h"
+#include "workload/schedule/traits.h"
 
 namespace astra {
 namespace {
 
-/// Keeps the first rule that fails. Its reason is put into words only if that is wanted.
-class Rules {
- public:
-  explicit Rules(std::string* reason) : reason_(reason) {}
-
-  template <class... Values>
-  bool operator()(bool holds, fmt::format_string<Values...> otherwise, Values&&... values) const {
-    if (!holds && reason_ != nullptr) {
-      *reason_ = fmt::format(otherwise, std::forward<Values>(values)...);
-    }
-    return holds;
-  }
-
- private:
-  std::string* reason_;
-};
-
-bool tensors_divide(const Model& model, const TrainingPlan& plan, const Rules& need) {
+bool tensors_divide(const Model& model, const TrainingPlan& plan, const Requirement& need) {
   const int heads = model.attention.heads;
   const int kv_heads = model.attention.kv_heads;
   const std::int64_t replica = std::int64_t{plan.tp} * plan.cp * plan.pp;
@@ -46,7 +30,7 @@ bool tensors_divide(const Model& model, const TrainingPlan& plan, const Rules& n
               "CP {} by all-to-all does not divide a rank's {} heads", plan.cp, heads / plan.tp);
 }
 
-bool experts_divide(const Model& model, const TrainingPlan& plan, const Rules& need) {
+bool experts_divide(const Model& model, const TrainingPlan& plan, const Requirement& need) {
   if (!model.experts) return need(plan.ep == 1, "EP is {}, but the model has no experts", plan.ep);
   const int stage = plan.gpus / plan.pp;
   return need(model.experts->count % plan.ep == 0, "EP {} does not divide the model's {} experts",
@@ -55,10 +39,10 @@ bool experts_divide(const Model& model, const TrainingPlan& plan, const Rules& n
               "ETP {} x EP {} does not divide a stage's {} GPUs", plan.expert_tp(), plan.ep, stage);
 }
 
-bool pipeline_fills(const Model& model, const TrainingPlan& plan, const Rules& need) {
-  const Schedule schedule = plan.chosen_schedule();
-  const std::int64_t cuts = std::int64_t{plan.pp} * plan.chunks;
-  if (!need(cuts <= plan.slots(model.layers),
+bool pipeline_fills(const Model& model, const TrainingPlan& plan, const Requirement& need) {
+  const ScheduleTraits& schedule = traits_of(plan.chosen_schedule());
+  const std::int64_t virtual_stages = std::int64_t{plan.pp} * plan.chunks;
+  if (!need(virtual_stages <= plan.slots(model.layers),
             "PP {} x vpp {} is more stages than the model's {} layers", plan.pp, plan.chunks,
             model.layers) ||
       !need(plan.global_batch % (std::int64_t{plan.dp()} * plan.micro_batch) == 0,
@@ -67,44 +51,39 @@ bool pipeline_fills(const Model& model, const TrainingPlan& plan, const Rules& n
     return false;
   }
   const int batches = plan.micro_batches();
-  return need(plan.chunks == 1 || (schedule == interleaved && plan.pp > 1),
+  return need(plan.chunks == 1 || (schedule.interleaves && plan.pp > 1),
               "vpp {} needs a pipeline with the interleaved schedule", plan.chunks) &&
-         need(schedule != interleaved || batches % plan.pp == 0,
-              "interleaving needs PP {} to divide the {} micro-batches", plan.pp, batches) &&
-         need(schedule != dual_pipe || plan.pp % 2 == 0, "DualPipe needs an even PP, not {}",
-              plan.pp) &&
-         need(schedule != dual_pipe || (batches % 2 == 0 && batches >= 2 * plan.pp),
-              "DualPipe needs an even number of micro-batches, at least twice PP {}, not {}",
-              plan.pp, batches) &&
-         need(cuts * batches <= kMostPipelinePasses,
-              "{} micro-batches through {} stages pass the limit of {} passes", batches, cuts,
-              kMostPipelinePasses);
+         (schedule.allows == nullptr || schedule.allows({plan.pp, plan.chunks, batches}, need)) &&
+         need(virtual_stages * batches <= kMostPipelinePasses,
+              "{} micro-batches through {} stages pass the limit of {} passes", batches,
+              virtual_stages, kMostPipelinePasses);
 }
 
 bool follows_rules(const Model& model, const TrainingPlan& plan, std::string* reason) {
-  const Rules need(reason);
+  const Requirement need{reason};
   return tensors_divide(model, plan, need) && experts_divide(model, plan, need) &&
          pipeline_fills(model, plan, need);
 }
 
-struct Flag {
+struct PlanFlag {
   std::string_view name;
   int TrainingPlan::*member;
   double weight;  ///< How much a user is taken to mind its doubling.
 };
 
-constexpr auto kFlags = std::to_array<Flag>({{"tp", &TrainingPlan::tp, 1},
-                                             {"cp", &TrainingPlan::cp, 1.1},
-                                             {"pp", &TrainingPlan::pp, 1},
-                                             {"vpp", &TrainingPlan::chunks, 0.3},
-                                             {"ep", &TrainingPlan::ep, 1},
-                                             {"micro-batch", &TrainingPlan::micro_batch, 0.5},
-                                             {"global-batch", &TrainingPlan::global_batch, 2}});
+constexpr auto kPlanFlags =
+    std::to_array<PlanFlag>({{"tp", &TrainingPlan::tp, 1},
+                             {"cp", &TrainingPlan::cp, 1.1},
+                             {"pp", &TrainingPlan::pp, 1},
+                             {"vpp", &TrainingPlan::chunks, 0.3},
+                             {"ep", &TrainingPlan::ep, 1},
+                             {"micro-batch", &TrainingPlan::micro_batch, 0.5},
+                             {"global-batch", &TrainingPlan::global_batch, 2}});
 
 double distance(const TrainingPlan& a, const TrainingPlan& b) {
   constexpr double kForAnyChange = 0.7;
   double sum = a.schedule == b.schedule ? 0 : 2;
-  for (const Flag& flag : kFlags) {
+  for (const PlanFlag& flag : kPlanFlags) {
     if (a.*flag.member == b.*flag.member) continue;
     const double doublings = std::abs(std::log2(1.0 * (a.*flag.member) / (b.*flag.member)));
     sum += flag.weight * (kForAnyChange + doublings);
@@ -114,7 +93,7 @@ double distance(const TrainingPlan& a, const TrainingPlan& b) {
 
 /// Tries the few ways of making the rest of a plan fit its degrees.
 template <class Consider>
-void complete(const Model& model, TrainingPlan plan, const Consider& consider) {
+void for_each_completion(const Model& model, TrainingPlan plan, const Consider& consider) {
   const TrainingPlan wanted = plan;
   const int stage = plan.gpus / plan.pp;
   const int experts = model.experts ? model.experts->count : 1;
@@ -181,7 +160,7 @@ TrainingPlan nearest_legal(const Model& model, const TrainingPlan& plan) {
         trial.tp = tp;
         trial.cp = cp;
         trial.pp = pp;
-        complete(model, trial, consider);
+        for_each_completion(model, trial, consider);
       }
     }
   }
@@ -193,7 +172,7 @@ void check_plan(const Model& model, const TrainingPlan& plan) {
   if (!fault) return;
   const TrainingPlan nearest = nearest_legal(model, plan);
   std::string changes;
-  for (const Flag& flag : kFlags) {
+  for (const PlanFlag& flag : kPlanFlags) {
     if (nearest.*flag.member == plan.*flag.member) continue;
     changes += fmt::format(" --{} {}", flag.name, nearest.*flag.member);
   }

@@ -1,11 +1,13 @@
 #include "workload/training/stages.h"
 
+#include "workload/schedule/traits.h"
+
 namespace astra {
 
 Stages::Stages(const Model& model, const TrainingPlan& plan)
     : stages_(plan.pp),
-      chunks_(plan.schedule == dual_pipe ? 2 : plan.chunks),
-      mirrored_(plan.schedule == dual_pipe),
+      mirrored_(traits_of(plan.chosen_schedule()).mirrored),
+      chunks_(mirrored_ ? 2 : plan.chunks),
       cuts_(static_cast<std::size_t>(plan.pp) * plan.chunks) {
   const int cuts = plan.pp * plan.chunks;
   const int slots = plan.slots(model.layers);

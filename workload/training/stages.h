@@ -6,7 +6,7 @@
 
 namespace astra {
 
-/// Like pieces that follow each other.
+/// Like layers that follow each other.
 struct LayerRun {
   LayerKind kind;
   int count;
@@ -31,8 +31,8 @@ class Stages {
 
  private:
   int stages_;
-  int chunks_;
   bool mirrored_;
+  int chunks_;
   std::vector<Chunk> cuts_;  ///< In the model's order.
 };
 

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "system/input/text_input.h"
+#include "workload/schedule/traits.h"
 
 namespace astra {
 namespace {
@@ -56,8 +57,7 @@ int TrainingPlan::expert_tp() const {
 }
 
 Schedule TrainingPlan::chosen_schedule() const {
-  if (schedule != nullptr) return schedule;
-  return chunks > 1 ? interleaved : one_f_one_b;
+  return schedule != nullptr ? schedule : default_schedule(chunks);
 }
 
 }  // namespace astra

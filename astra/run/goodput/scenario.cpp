@@ -9,6 +9,7 @@
 #include "astra/job/model_job.h"
 #include "astra/presets/presets.h"
 #include "network/topology/inventory.h"
+#include "workload/schedule/traits.h"
 
 namespace astra {
 namespace {
@@ -38,7 +39,7 @@ double largest_share(const TimedJob& job) {
   for (const StageMemory& stage : memory_by_stage(model, *job.plan, job.topology->shape)) {
     most = std::max(most, stage.optimizer);
   }
-  const double copies = job.plan->schedule == dual_pipe ? 2 : 1;
+  const double copies = traits_of(job.plan->chosen_schedule()).model_copies();
   return most.real() / copies / kStateBytes * kCheckpointBytes / model_checkpoint(model);
 }
 

@@ -6,6 +6,7 @@
 #include "astra/run/variants.h"
 #include "astra/tools/run/insight/explanation.h"
 #include "network/faults/faults.h"
+#include "workload/schedule/traits.h"
 #include "workload/training/plan_check.h"
 
 namespace astra {
@@ -76,7 +77,7 @@ class Changes {
     const std::string name(name_of(kSchedules, schedule));
     if (name == now.schedule && chunks == now.chunks) return;
     Variant& variant = add(chunks == 1 ? fmt::format("the {} schedule", name)
-                                       : fmt::format("{} interleaved chunks", chunks));
+                                       : fmt::format("{} {} chunks", chunks, name));
     auto* model = std::get_if<ModelJob>(&variant.job.form);
     if (model == nullptr) {
       TextJobOptions& options = std::get<TextJob>(variant.job.form).options;
@@ -121,11 +122,11 @@ std::vector<WhatIf> try_what_ifs(const UserJob& job, const Outcome& outcome,
   if (shape.gpus_per_domain > 1) double_rate(changes.add("twice NVLink").topology, Medium::kNvlink);
   changes.add_faster_compute();
   if (outcome.degrees.pp > 1 && outcome.schedule != kTraced) {
-    changes.add_schedule(zero_bubble, 1, outcome);
-    changes.add_schedule(one_f_one_b, 1, outcome);
-    if (job.model() != nullptr) {
-      changes.add_schedule(interleaved, 2 * outcome.chunks, outcome);
-      changes.add_schedule(dual_pipe, 1, outcome);
+    for (const Schedule schedule : schedules_by(&ScheduleTraits::what_if_order)) {
+      const ScheduleTraits& traits = traits_of(schedule);
+      // Only a model can be cut into other chunks.
+      if (job.model() == nullptr && (traits.interleaves || traits.mirrored)) continue;
+      changes.add_schedule(schedule, traits.interleaves ? 2 * outcome.chunks : 1, outcome);
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "workload/schedule/traits.h"
 #include "workload/training/stages.h"
 
 namespace astra {
@@ -45,7 +46,7 @@ class FlagWriter {
     add("pipeline-model-parallel-size", plan_.pp);
     if (plan_.pp == 1) return;
     const Schedule schedule = plan_.chosen_schedule();
-    if (schedule != one_f_one_b && schedule != interleaved) {
+    if (!traits_of(schedule).in_megatron) {
       written_.missing.push_back(fmt::format("the {} schedule", name_of(kSchedules, schedule)));
     }
     if (plan_.embedding_slot || plan_.loss_slot || model_.layers % (plan_.pp * plan_.chunks) != 0) {

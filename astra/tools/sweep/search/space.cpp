@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "workload/schedule/traits.h"
 #include "workload/training/plan_check.h"
 
 namespace astra {
@@ -58,15 +59,15 @@ std::vector<Recompute> usual_recomputes(const TrainingPlan& plan) {
   return {Recompute::none(), Recompute::selective(), Recompute::full()};
 }
 
-std::vector<Schedule> schedules_for(const TrainingPlan& plan, const std::vector<Schedule>& given) {
+std::vector<Schedule> schedules_for(const TrainingPlan& plan, const std::vector<Schedule>& tried) {
   if (plan.pp == 1) return {nullptr};
-  std::vector<Schedule> all =
-      given_or(given, {one_f_one_b, interleaved, zero_bubble, dual_pipe, gpipe});
-  if (std::ranges::count(all, &one_f_one_b) == 0) return all;
-  // Nothing is left for these two to do otherwise than 1F1B.
-  if (plan.chunks == 1) std::erase(all, &interleaved);
-  if (plan.micro_batches() == 1) std::erase(all, &gpipe);
-  return all;
+  std::vector<Schedule> distinct = tried;
+  std::erase_if(distinct, [&](Schedule schedule) {
+    const auto reduces_to = traits_of(schedule).reduces_to;
+    return reduces_to != nullptr &&
+           std::ranges::count(tried, reduces_to({plan.pp, plan.chunks, plan.micro_batches()})) > 0;
+  });
+  return distinct;
 }
 
 std::vector<Sharding> shardings_for(const Model& model, const TrainingPlan& plan,
@@ -120,8 +121,9 @@ std::vector<TrainingPlan> list_plans(const ModelJob& job, const ClusterShape& sh
   std::erase_if(plans, [&](const TrainingPlan& plan) { return !is_legal(model, plan); });
   vary(plans, &TrainingPlan::chunks,
        [&](const TrainingPlan& plan) { return given_or(space.chunks, usual_chunks(model, plan)); });
+  const auto tried = given_or(space.schedule, schedules_by(&ScheduleTraits::sweep_order));
   vary(plans, &TrainingPlan::schedule,
-       [&](const TrainingPlan& plan) { return schedules_for(plan, space.schedule); });
+       [&](const TrainingPlan& plan) { return schedules_for(plan, tried); });
   std::erase_if(plans, [&](const TrainingPlan& plan) { return !is_legal(model, plan); });
   vary(plans, &TrainingPlan::sharding,
        [&](const TrainingPlan& plan) { return shardings_for(model, plan, space.sharding); });
@@ -161,7 +163,7 @@ StageMemory memory_of(const ModelJob& job, const ClusterShape& shape, const Trai
 std::optional<TrainingPlan> smallest_fit(ModelJob job, ClusterShape shape, PlanSpace space) {
   space.micro_batch = given_or(space.micro_batch, {1});
   space.recompute = given_or(space.recompute, {Recompute::full()});
-  if (space.chunks.empty() && space.schedule.empty()) space.schedule = {one_f_one_b};
+  if (space.chunks.empty() && space.schedule.empty()) space.schedule = {default_schedule(1)};
   job.plan.compute_scale = 1;
   const int server = shape.gpus_per_node;
   for (int gpus = 1; gpus <= kLargestClusterTried; gpus += gpus < server ? 1 : server) {
