@@ -53,17 +53,17 @@ Prediction predict(const Model& model, const TrainingPlan& plan, const Topology&
   check_plan(model, plan);
   const Accelerator& gpu = platform.accelerator;
   const Training training{model, plan, gpu, platform.stack, topology.shape, measured};
-  const ModelWork pieces(training);
+  const ModelWork work(training);
   const Stages stages(model, plan);
 
   Settings with_library = settings;
   with_library.library = &platform.library;
-  Result result = simulate(lower(training, pieces, stages), topology, with_library, notes);
+  Result result = simulate(lower(training, work, stages), topology, with_library, notes);
   std::erase_if(result.layers, is_idle);
 
   const double tokens_per_second = static_cast<double>(plan.tokens()) / in_seconds(result.total);
   const double peak = 1e12 * plan.gpus * (training.fp8() ? gpu.fp8_tflops : gpu.tflops);
-  std::vector<StageMemory> memory = peak_memory(training, pieces, stages);
+  std::vector<StageMemory> memory = peak_memory(training, work, stages);
   const Bytes most = fullest(memory).total();
   return {.outcome = {std::move(result),
                       {plan.gpus, plan.tp, plan.pp, plan.dp(), plan.ep},

@@ -296,7 +296,8 @@ int read_ffn(const Config& config, const Family& family, int hidden) {
       kMostFfn, family.gated ? 0 : usual);
 }
 
-void note_omissions(const JsonValue& root, const Config& config, const Model& model, Notes& notes) {
+void note_what_is_left_out(const JsonValue& root, const Config& config, const Model& model,
+                           Notes& notes) {
   if (root.find("text_config") || root.find("vision_config") || root.find("audio_config")) {
     notes.assume("only the language model is simulated, without any vision or audio tower");
   }
@@ -334,7 +335,7 @@ Model read_hugging_face(const JsonValue& root, Notes& notes) {
   }
   model.attention = attention_of_config(config, family, model);
   model.experts = experts_of_config(config, family, model, notes);
-  note_omissions(root, config, model, notes);
+  note_what_is_left_out(root, config, model, notes);
   return model;
 }
 

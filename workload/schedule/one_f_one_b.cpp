@@ -21,7 +21,7 @@ Block one_f_one_b(const Pipeline& pipeline, int stage, Program& program) {
 constinit const ScheduleTraits schedule_table::kOneFOneB{
     .title = "1F1B",
     .in_flight = [](const PipelineShape& shape, int stage,
-                    int) { return std::min(shape.stages - stage, shape.micro_batches); },
+                    int /*chunk*/) { return std::min(shape.stages - stage, shape.micro_batches); },
     .is_default = true,
     .in_megatron = true,
     .sweep_order = 1,

@@ -20,13 +20,13 @@ struct Epoch {
     std::optional<AicbGroup> group;
     std::optional<int> ranks;
   };
-  struct Omission {
+  struct SkippedRows {
     int line = 0;
     int rows = 0;
   };
 
   std::vector<Call> calls;
-  std::map<std::string, Omission> omissions;  ///< By what the rows are.
+  std::map<std::string, SkippedRows> skipped;  ///< By what the rows are.
   std::optional<Time> measured;
   bool is_setup = true;
 
@@ -34,7 +34,7 @@ struct Epoch {
 };
 
 /// Empty if the row can run.
-std::string obstacle_to(const AicbRow& row) {
+std::string reason_to_skip(const AicbRow& row) {
   if (row.kind == AicbRow::Kind::kComputation) {
     return row.time ? "" : "computations that give shapes and no time";
   }
@@ -47,8 +47,8 @@ std::string obstacle_to(const AicbRow& row) {
 
 void Epoch::add(const AicbRow& row) {
   is_setup = is_setup && row.is_setup();
-  if (const std::string obstacle = obstacle_to(row); !obstacle.empty()) {
-    ++omissions.try_emplace(obstacle, Omission{row.line}).first->second.rows;
+  if (const std::string reason = reason_to_skip(row); !reason.empty()) {
+    ++skipped.try_emplace(reason, SkippedRows{row.line}).first->second.rows;
     return;
   }
   Row lowered{.name = std::string(row.stage.empty() ? row.type : row.stage), .line = row.line};
@@ -90,10 +90,10 @@ TextWorkload workload_of(Epoch epoch, const AicbLayout& layout, const std::strin
 void note_choices(const Epoch& epoch, std::int64_t all_rows, const AicbLayout& layout,
                   const std::string& path, Notes& notes) {
   std::int64_t rows = std::ssize(epoch.calls);
-  for (const auto& [what, omission] : epoch.omissions) {
-    rows += omission.rows;
-    notes.warn({path, omission.line},
-               fmt::format("{} rows are not run: they are {}", omission.rows, what));
+  for (const auto& [what, skipped] : epoch.skipped) {
+    rows += skipped.rows;
+    notes.warn({path, skipped.line},
+               fmt::format("{} rows are not run: they are {}", skipped.rows, what));
   }
   notes.assume(fmt::format(
       "the AICB log's iteration from line {} is run, one call after another{}{}",

@@ -40,7 +40,7 @@ Degrees degrees_of(const TextWorkload& workload, int gpus) {
 
 Grouping::Grouping(const TextWorkload& workload, int gpus, int gpus_per_node, Notes& notes)
     : degrees_(degrees_of(workload, gpus)),
-      server_(std::min(gpus_per_node, gpus / degrees_.pp)),
+      gpus_per_server_(std::min(gpus_per_node, gpus / degrees_.pp)),
       by_label_(workload.rows.size() * kPasses) {
   bool warned = false;
   for (int index = 0; index < std::ssize(by_label_); ++index) {
@@ -89,16 +89,16 @@ std::optional<Communicator> Grouping::span_of(const TextWorkload& workload,
     case Policy::kModelData: break;
     default: return everyone_if(weights);
   }
-  if (stage % server_ != 0) {
+  if (stage % gpus_per_server_ != 0) {
     throw InputError(
         workload.header,
         fmt::format("this policy needs whole servers of {} GPUs, and the job has {}; use "
                     "a multiple of {}",
-                    server_, stage, server_));
+                    gpus_per_server_, stage, gpus_per_server_));
   }
   const bool within_server = weights == (row.policy == Policy::kModelData);
-  return within_server ? Communicator{cause, 1, server_}
-                       : Communicator{cause, server_, stage / server_};
+  return within_server ? Communicator{cause, 1, gpus_per_server_}
+                       : Communicator{cause, gpus_per_server_, stage / gpus_per_server_};
 }
 
 }  // namespace astra

@@ -33,7 +33,7 @@ class Grouping {
   std::optional<Communicator> span_of(const TextWorkload& workload, const Label& label) const;
 
   Degrees degrees_;
-  int server_;
+  int gpus_per_server_;
   std::vector<Communicator> communicators_;
   std::vector<std::optional<int>> by_label_;
 };

@@ -14,7 +14,7 @@ namespace astra {
 namespace {
 
 /// Rows as one stage runs them.
-struct Piece {
+struct StageRows {
   RowRange rows;
   bool first_stage = true;
   bool last_stage = true;
@@ -39,16 +39,16 @@ class RowLowering {
               Program& program)
       : workload_(workload), grouping_(grouping), overlap_(overlap), program_(program) {}
 
-  BlockId forward(const Piece& piece) {
-    return remembered(forward_blocks_, piece, [&] {
-      for (int row = piece.rows.begin; row < piece.rows.end; ++row) add_forward(row);
+  BlockId forward(const StageRows& part) {
+    return cached(forward_blocks_, part, [&] {
+      for (int row = part.rows.begin; row < part.rows.end; ++row) add_forward(row);
     });
   }
 
   /// Both gradients, or `only` one.
-  BlockId backward(const Piece& piece, std::optional<Pass> only = std::nullopt) {
-    return remembered(backward_blocks_[only], piece, [&] {
-      for (int row = piece.rows.end - 1; row >= piece.rows.begin; --row) {
+  BlockId backward(const StageRows& part, std::optional<Pass> only = std::nullopt) {
+    return cached(backward_blocks_[only], part, [&] {
+      for (int row = part.rows.end - 1; row >= part.rows.begin; --row) {
         if (!runs(row)) continue;
         if (only != Pass::kWeightGradient) add_input_gradient(row);
         if (only != Pass::kInputGradient) add_weight_gradient(row);
@@ -60,28 +60,28 @@ class RowLowering {
   }
 
   /// MICRO: nothing but the weight-gradient collectives, one after the other.
-  BlockId collectives_only(const Piece& piece) {
-    return remembered(forward_blocks_, piece, [&] {
-      for (int row = piece.rows.begin; row < piece.rows.end; ++row) {
+  BlockId collectives_only(const StageRows& part) {
+    return cached(forward_blocks_, part, [&] {
+      for (int row = part.rows.begin; row < part.rows.end; ++row) {
         communicate({row, Pass::kWeightGradient}, false);
       }
     });
   }
 
  private:
-  using Blocks = std::map<decltype(Piece().key()), BlockId>;
+  using Blocks = std::map<decltype(StageRows().key()), BlockId>;
 
   template <class Fill>
-  BlockId remembered(Blocks& blocks, const Piece& piece, const Fill& fill) {
-    const auto [entry, is_new] = blocks.try_emplace(piece.key());
+  BlockId cached(Blocks& blocks, const StageRows& part, const Fill& fill) {
+    const auto [entry, is_new] = blocks.try_emplace(part.key());
     if (!is_new) return entry->second;
-    piece_ = piece;
+    part_ = part;
     fill();
     return entry->second = program_.add(std::exchange(block_, {}));
   }
 
   bool runs(int row) const {
-    return stage_runs_row(workload_, row, piece_.first_stage, piece_.last_stage);
+    return stage_runs_row(workload_, row, part_.first_stage, part_.last_stage);
   }
   bool is_dlrm() const { return workload_.policy == Policy::kDlrm; }
   /// Whether the row's ig collective runs behind its wg compute.
@@ -89,7 +89,7 @@ class RowLowering {
 
   void compute(const Label& label) {
     block_.emplace_back(
-        Compute{piece_.share_of(workload_.rows[label.layer][label.pass].compute), label});
+        Compute{part_.share_of(workload_.rows[label.layer][label.pass].compute), label});
   }
 
   void communicate(const Label& label, bool background) {
@@ -97,7 +97,7 @@ class RowLowering {
     if (!communicator) return;
     const RowPass& pass = workload_.rows[label.layer][label.pass];
     const double exposed = overlap_.exposed_share(program_.communicators[*communicator].cause);
-    block_.emplace_back(Communicate{*pass.collective, piece_.share_of(pass.size).scaled(exposed),
+    block_.emplace_back(Communicate{*pass.collective, part_.share_of(pass.size).scaled(exposed),
                                     *communicator, label, background});
   }
 
@@ -146,7 +146,7 @@ class RowLowering {
   const Grouping& grouping_;
   const Overlap& overlap_;
   Program& program_;
-  Piece piece_;
+  StageRows part_;
   Block block_;
   Blocks forward_blocks_;
   std::map<std::optional<Pass>, Blocks> backward_blocks_;
@@ -244,7 +244,7 @@ LoweredWorkload lower(const TextWorkload& workload, const Grouping& grouping,
   }
 
   const int batches = options.micro_batches.value_or(workload.micro_batches);
-  const auto piece = [&](int stage, int chunk, int batch) {
+  const auto part = [&](int stage, int chunk, int batch) {
     if (traits.mirrored && chunk == 1) {
       // The file's second half goes up the pipeline.
       stage = workload.pp - 1 - stage;
@@ -256,24 +256,24 @@ LoweredWorkload lower(const TextWorkload& workload, const Grouping& grouping,
       return std::cmp_equal(index, chunks) ? all.end
                                            : all.begin + layers[index * layers.size() / chunks];
     };
-    return Piece{{start(chunk), start(chunk + 1)},
-                 stage == 0,
-                 stage == workload.pp - 1,
-                 rows.shared ? workload.micro_batches : 1,
-                 batch == 0};
+    return StageRows{{start(chunk), start(chunk + 1)},
+                     stage == 0,
+                     stage == workload.pp - 1,
+                     rows.shared ? workload.micro_batches : 1,
+                     batch == 0};
   };
   const Block closing{Repeat{lowering.forward({rows.closing})},
                       Repeat{lowering.backward({rows.closing})}};
   // A single stage runs the rows in the file's order: the loss comes before the first backward
   // pass. A pipeline has no such moment, and runs it after the last.
   const auto backward = [&](int stage, int chunk, int batch) {
-    const BlockId block = lowering.backward(piece(stage, chunk, batch));
+    const BlockId block = lowering.backward(part(stage, chunk, batch));
     if (workload.pp > 1 || batch < batches - 1) return block;
     return program.add({closing[0], closing[1], Repeat{block}});
   };
   const auto half = [&](Pass pass) {
     return [&, pass](int stage, int chunk, int batch) {
-      return lowering.backward(piece(stage, chunk, batch), pass);
+      return lowering.backward(part(stage, chunk, batch), pass);
     };
   };
   const Pipeline pipeline{
@@ -282,16 +282,16 @@ LoweredWorkload lower(const TextWorkload& workload, const Grouping& grouping,
       .micro_batches = batches,
       .message = workload.pipeline_message.scaled(options.overlap.exposed_share(Cause::kPp)),
       .forward = [&](int stage, int chunk,
-                     int batch) { return lowering.forward(piece(stage, chunk, batch)); },
+                     int batch) { return lowering.forward(part(stage, chunk, batch)); },
       .backward = backward,
       .input_gradient = half(Pass::kInputGradient),
       .weight_gradient = half(Pass::kWeightGradient)};
-  const std::int64_t cuts = std::int64_t{pipeline.stages} * pipeline.chunks;
-  if (cuts * batches > kMostPipelinePasses) {
+  const std::int64_t virtual_stages = std::int64_t{pipeline.stages} * pipeline.chunks;
+  if (virtual_stages * batches > kMostPipelinePasses) {
     throw InputError(workload.header,
                      fmt::format("{} micro-batches through {} stages pass the limit of {} passes; "
                                  "lower ga, pp or vpp",
-                                 batches, cuts, kMostPipelinePasses));
+                                 batches, virtual_stages, kMostPipelinePasses));
   }
 
   for (int stage = 0; stage < workload.pp; ++stage) {

@@ -26,7 +26,7 @@ Row empty_row(std::string_view name) { return {.name = std::string(name), .updat
 
 RowPass& pass_of(Row& row, Pass pass) { return row.passes[static_cast<std::size_t>(pass)]; }
 
-void carry(RowPass& pass, const Transfer& transfer) {
+void set_transfer(RowPass& pass, const Transfer& transfer) {
   pass.collective = transfer.collective;
   pass.size = transfer.size;
   if (transfer.axis == Axis::kEp) pass.scope = Scope::kEp;
@@ -64,7 +64,7 @@ std::optional<Transfer> exposed_part(const Training& training, const Action& act
 
 /// A row has room for one blocking collective in each direction, and is repeated for any more.
 /// What is recomputed counts as the input's gradient.
-Rows rows_of(const Training& training, const LayerWork& piece, LayerKind kind, Notes& notes) {
+Rows rows_of(const Training& training, const LayerWork& layer, LayerKind kind, Notes& notes) {
   Rows rows;
   const auto add = [&](const Action& action, Pass direction) {
     const std::string_view name = row_name(action.op, kind);
@@ -78,10 +78,10 @@ Rows rows_of(const Training& training, const LayerWork& piece, LayerKind kind, N
     if (!transfer) return;
     while (row != rows.end() && is_named(*row) && (*row)[direction].collective) ++row;
     if (row == rows.end() || !is_named(*row)) row = rows.insert(row, empty_row(name));
-    carry(pass_of(*row, direction), *transfer);
+    set_transfer(pass_of(*row, direction), *transfer);
   };
-  for (const Action& action : piece.forward) add(action, Pass::kForward);
-  for (const Action& action : piece.backward) add(action, Pass::kInputGradient);
+  for (const Action& action : layer.forward) add(action, Pass::kForward);
+  for (const Action& action : layer.backward) add(action, Pass::kInputGradient);
   // The only other name that readers give to the last stage alone.
   if (kind == LayerKind::kHead && rows.size() > 1) rows.back().name = "embedding_norm";
   return rows;
@@ -99,12 +99,12 @@ std::vector<LayerKind> layers_of(const Stages& stages, int stage) {
   return layers;
 }
 
-std::vector<LayerKind> busiest_layers(const Training& training, const ModelWork& pieces,
+std::vector<LayerKind> busiest_layers(const Training& training, const ModelWork& work,
                                       Notes& notes) {
   const Stages stages(training.model, training.plan);
   const auto compute = [&](const std::vector<LayerKind>& layers) {
     Time sum;
-    for (const LayerKind kind : layers) sum += compute_of(pieces[kind].forward);
+    for (const LayerKind kind : layers) sum += compute_of(work[kind].forward);
     return sum;
   };
   std::vector<LayerKind> busiest = layers_of(stages, 0);
@@ -130,8 +130,8 @@ Rows weight_rows(const Weights& weights, Collective collective, int bytes_each) 
   const auto add = [&](std::string_view name, double count, Axis axis) {
     if (count == 0) return;
     rows.push_back(empty_row(name));
-    carry(pass_of(rows.back(), Pass::kWeightGradient),
-          {collective, Bytes::nearest(count * bytes_each), axis});
+    set_transfer(pass_of(rows.back(), Pass::kWeightGradient),
+                 {collective, Bytes::nearest(count * bytes_each), axis});
   };
   add(gathers ? "grad_gather" : "grad_param_comm", weights.dense, Axis::kDp);
   add(gathers ? "moe_grad_norm1" : "moe_grad_norm2", weights.routed, Axis::kExpertDp);
@@ -144,17 +144,14 @@ void add_weight_traffic(const Training& training, const Weights& weights, Rows& 
   if (sharding == Sharding::kParameters) {
     // The 16-bit weights are gathered for both passes.
     append_rows(each, weight_rows(weights, Collective::kAllGather, 2 * 2));
-  } else if (sharding != Sharding::kNone) {
+  } else if (gathers_weights_once(sharding)) {
     append_rows(once, weight_rows(weights, Collective::kAllGather, 2));
   }
-  append_rows(
-      sharding >= Sharding::kGradients ? each : once,
-      weight_rows(weights,
-                  sharding == Sharding::kNone ? Collective::kAllReduce : Collective::kReduceScatter,
-                  training.stack.reduction_bytes));
+  append_rows(sharding >= Sharding::kGradients ? each : once,
+              weight_rows(weights, gradient_collective(sharding), training.stack.reduction_bytes));
 }
 
-void refuse_the_unsayable(const Model& model, const TrainingPlan& plan) {
+void check_rows_can_describe(const Model& model, const TrainingPlan& plan) {
   if (plan.cp > 1) {
     throw InputError("a text workload has no context parallelism; drop --cp, or use `simai -m`");
   }
@@ -188,16 +185,16 @@ void warn_of_differences(const TrainingPlan& plan, Notes& notes) {
 
 TextWorkload export_workload(const Training& training, Notes& notes) {
   const TrainingPlan& plan = training.plan;
-  refuse_the_unsayable(training.model, plan);
+  check_rows_can_describe(training.model, plan);
   warn_of_differences(plan, notes);
-  const ModelWork pieces(training);
-  const auto rows = [&](LayerKind kind) { return rows_of(training, pieces[kind], kind, notes); };
+  const ModelWork work(training);
+  const auto rows = [&](LayerKind kind) { return rows_of(training, work[kind], kind, notes); };
 
   // The first stage is the last to finish, so its weights are those whose traffic counts.
-  const std::vector<LayerKind> layers = busiest_layers(training, pieces, notes);
-  Weights weights = pieces[LayerKind::kEmbedding].weights;
-  for (const LayerKind kind : layers) weights += pieces[kind].weights;
-  if (plan.pp == 1) weights += pieces[LayerKind::kHead].weights;
+  const std::vector<LayerKind> layers = busiest_layers(training, work, notes);
+  Weights weights = work[LayerKind::kEmbedding].weights;
+  for (const LayerKind kind : layers) weights += work[kind].weights;
+  if (plan.pp == 1) weights += work[LayerKind::kHead].weights;
 
   // The opening rows run last, and in reverse: with the optimizer at their end, it hides no
   // traffic.

@@ -8,7 +8,7 @@
 namespace astra {
 namespace {
 
-using Cut = Linear::Cut;
+using Split = Linear::Split;
 
 /// Fused attention's backward pass does 2.5 times the arithmetic, at five sixths of the speed.
 constexpr double kAttentionBackwardRatio = 3;
@@ -75,7 +75,7 @@ class Transformer {
 
     const double logits = tokens_ * vocabulary_;
     build_.begin(Operator::kLogits);
-    build_.linear({tokens_, hidden_, vocabulary_, Cut::kColumns, 1, false});
+    build_.linear({tokens_, hidden_, vocabulary_, Split::kColumns, 1, false});
     // The loss turns the logits into 32-bit probabilities, which it keeps.
     build_.pointwise(16 * logits, 8 * logits, 8);
     build_.keep(4 * logits);
@@ -106,7 +106,7 @@ class Transformer {
     if (shape.latent) {
       latent_projections(*shape.latent);
     } else {
-      build_.linear({tokens_, hidden_, qkv, Cut::kColumns});
+      build_.linear({tokens_, hidden_, qkv, Split::kColumns});
     }
     // Rotary positions, or without them the copies that split the heads.
     build_.pointwise(4 * tokens_ * rotated, 4 * tokens_ * rotated, 2);
@@ -120,7 +120,7 @@ class Transformer {
     build_.keep_unless_full(2 * tokens_ * context);
 
     build_.begin(Operator::kAttentionOutput, Module::kProjections);
-    build_.linear({tokens_, context, hidden_, Cut::kRows});
+    build_.linear({tokens_, context, hidden_, Split::kRows});
   }
 
   void latent_projections(const LatentAttention& latent) {
@@ -131,8 +131,8 @@ class Transformer {
     build_.linear({own_tokens_, hidden_, narrow});
     build_.pointwise(4 * own_tokens_ * narrow, 6 * own_tokens_ * narrow, 2);
     build_.keep(4 * own_tokens_ * narrow);
-    build_.linear({tokens_, query_inputs, heads_ * shape.head_dim, Cut::kColumns});
-    build_.linear({tokens_, 1.0 * latent.kv_rank, heads_ * expanded, Cut::kColumns});
+    build_.linear({tokens_, query_inputs, heads_ * shape.head_dim, Split::kColumns});
+    build_.linear({tokens_, 1.0 * latent.kv_rank, heads_ * expanded, Split::kColumns});
   }
 
   /// Over a ring of ranks, each attends to one rank's keys while the next one's arrive. That moves
@@ -204,10 +204,10 @@ class Transformer {
   void mlp(int ffn) {
     const double width = ffn / tp_;
     build_.begin(Operator::kMlpUp, Module::kMlp);
-    build_.linear({tokens_, hidden_, model_.gated ? 2 * width : width, Cut::kColumns});
+    build_.linear({tokens_, hidden_, model_.gated ? 2 * width : width, Split::kColumns});
     activation(Operator::kMlpActivation, tokens_ * width);
     build_.begin(Operator::kMlpDown, Module::kMlp);
-    build_.linear({tokens_, width, hidden_, Cut::kRows});
+    build_.linear({tokens_, width, hidden_, Split::kRows});
   }
 
   /// The busiest rank sets the pace, so each is given that one's tokens.
@@ -224,7 +224,7 @@ class Transformer {
     const double sorted = state_ + sent + (local_experts > 1 ? 2 * received : 0);
 
     build_.begin(Operator::kRouter, Module::kMlp);
-    build_.linear({own_tokens_, hidden_, 1.0 * experts.count, Cut::kNone, 1, false});
+    build_.linear({own_tokens_, hidden_, 1.0 * experts.count, Split::kNone, 1, false});
     build_.host_round_trip(kRoutingKernels);
     build_.pointwise(sorted, sorted, kRoutingKernels);
     build_.exchange(Collective::kAllToAll, sent * skew, Axis::kEp);
@@ -232,10 +232,10 @@ class Transformer {
     build_.keep(as_operand(received));
 
     build_.begin(Operator::kExpertUp, Module::kMlp);
-    build_.linear({rows, hidden_, model_.gated ? 2 * width : width, Cut::kNone, local_experts});
+    build_.linear({rows, hidden_, model_.gated ? 2 * width : width, Split::kNone, local_experts});
     activation(Operator::kExpertActivation, local_experts * rows * width);
     build_.begin(Operator::kExpertDown, Module::kMlp);
-    build_.linear({rows, width, hidden_, Cut::kNone, local_experts});
+    build_.linear({rows, width, hidden_, Split::kNone, local_experts});
 
     build_.begin(Operator::kCombine, Module::kMlp);
     build_.exchange(Collective::kReduceScatter, received, Axis::kExpertTp);
@@ -270,10 +270,10 @@ ModelWork::ModelWork(const Training& training) {
   const Model& model = training.model;
   const auto& experts = model.experts;
   const bool has_dense_layers = !experts || experts->dense_layers > 0 || experts->period > 1;
-  pieces_ = {Transformer(training).embedding(),
-             has_dense_layers ? Transformer(training).layer(false) : LayerWork(),
-             experts ? Transformer(training).layer(true) : LayerWork(),
-             Transformer(training).head()};
+  by_kind_ = {Transformer(training).embedding(),
+              has_dense_layers ? Transformer(training).layer(false) : LayerWork(),
+              experts ? Transformer(training).layer(true) : LayerWork(),
+              Transformer(training).head()};
 }
 
 }  // namespace astra

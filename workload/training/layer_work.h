@@ -55,11 +55,11 @@ class ModelWork {
   explicit ModelWork(const Training& training);
 
   const LayerWork& operator[](LayerKind kind) const {
-    return pieces_[static_cast<std::size_t>(kind)];
+    return by_kind_[static_cast<std::size_t>(kind)];
   }
 
  private:
-  std::array<LayerWork, kLayerKinds> pieces_;
+  std::array<LayerWork, kLayerKinds> by_kind_;
 };
 
 }  // namespace astra

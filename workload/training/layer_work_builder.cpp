@@ -23,62 +23,63 @@ void scale(Actions& actions, double factor) {
 }  // namespace
 
 LayerWorkBuilder::LayerWorkBuilder(const Training& training)
-    : training_(training), pace_(slowest_of(training.plan.gpus)) {}
+    : training_(training), straggler_factor_(slowest_of(training.plan.gpus)) {}
 
 void LayerWorkBuilder::begin(Operator op, std::optional<Module> module) {
   const Recompute recompute = training_.plan.recompute;
   const bool within_mlp = module == Module::kActivation && recompute.has(Module::kMlp);
-  sketches_.push_back({op, module && (recompute.has(*module) || within_mlp)});
+  operators_.push_back({op, module && (recompute.has(*module) || within_mlp)});
 }
 
-Time LayerWorkBuilder::timed(const Gemm& gemm) const {
-  return gemm_time(training_.gpu, gemm).scaled(pace_);
+Time LayerWorkBuilder::gemm_duration(const Gemm& gemm) const {
+  return gemm_time(training_.gpu, gemm).scaled(straggler_factor_);
 }
 
-Time LayerWorkBuilder::streamed(double bytes) const {
-  return streaming_time(training_.gpu, bytes * training_.stack.pointwise_passes).scaled(pace_);
+Time LayerWorkBuilder::pointwise_duration(double bytes) const {
+  return streaming_time(training_.gpu, bytes * training_.stack.pointwise_passes)
+      .scaled(straggler_factor_);
 }
 
 void LayerWorkBuilder::add(Pass pass, Time compute, std::optional<Transfer> transfer,
                            bool overlapped) {
   if (transfer && training_.communicator(transfer->axis).size == 1) transfer.reset();
   if (!transfer && compute.is_zero()) return;
-  Sketch& sketch = sketches_.back();
+  OperatorWork& work = operators_.back();
   const bool forward = pass == Pass::kForward;
-  (forward ? sketch.forward : sketch.backward)
-      .push_back({sketch.op, pass, compute, transfer, overlapped && transfer});
-  (forward ? sketch.forward_kernels : sketch.backward_kernels) +=
+  (forward ? work.forward : work.backward)
+      .push_back({work.op, pass, compute, transfer, overlapped && transfer});
+  (forward ? work.forward_kernels : work.backward_kernels) +=
       (compute.is_zero() ? 0 : 1) + (transfer ? 1 : 0);
 }
 
-void LayerWorkBuilder::linear(const Linear& layer) {
-  const auto [rows, inputs, outputs, cut, batch, may_be_fp8] = layer;
+void LayerWorkBuilder::linear(const Linear& shape) {
+  const auto [rows, inputs, outputs, split, batch, may_be_fp8] = shape;
   const Stack& stack = training_.stack;
   const bool fp8 = may_be_fp8 && training_.fp8();
   const double weights = batch * inputs * outputs;
   const double accumulation = 2.0 * stack.gradient_bytes;
-  const Time forward = timed({rows, outputs, inputs, batch, fp8});
-  const Time input = timed({rows, inputs, outputs, batch, fp8});
+  const Time forward = gemm_duration({rows, outputs, inputs, batch, fp8});
+  const Time input = gemm_duration({rows, inputs, outputs, batch, fp8});
   const Time weight = stack.fused_accumulation
-                          ? timed({inputs, outputs, rows, batch, fp8, accumulation})
-                          : timed({inputs, outputs, rows, batch, fp8}) +
+                          ? gemm_duration({inputs, outputs, rows, batch, fp8, accumulation})
+                          : gemm_duration({inputs, outputs, rows, batch, fp8}) +
                                 streaming_time(training_.gpu, weights * (accumulation + 2));
-  piece_.scratch += Bytes::nearest(2 * inputs * outputs);
+  layer_.scratch += Bytes::nearest(2 * inputs * outputs);
 
   // An operand is read in 16 bits, and written twice in 8: as it is, and transposed.
   if (fp8) {
     const double shards = training_.sequence_parallel() ? training_.plan.tp : 1;
-    const auto cast = [&](double width, Linear::Cut sharded) {
-      return streaming_time(training_.gpu, 4 * layer.batch * layer.rows * width /
-                                               (layer.cut == sharded ? shards : 1));
+    const auto cast = [&](double width, Linear::Split sharded) {
+      return streaming_time(training_.gpu, 4 * shape.batch * shape.rows * width /
+                                               (shape.split == sharded ? shards : 1));
     };
-    add(Pass::kForward, cast(inputs, Linear::Cut::kColumns));
-    add(Pass::kInputGradient, cast(outputs, Linear::Cut::kRows));
+    add(Pass::kForward, cast(inputs, Linear::Split::kColumns));
+    add(Pass::kInputGradient, cast(outputs, Linear::Split::kRows));
   }
-  if (cut == Linear::Cut::kColumns && training_.plan.tp > 1) {
-    column_cut(layer, forward, input, weight);
-  } else if (cut == Linear::Cut::kRows && training_.plan.tp > 1) {
-    row_cut(layer, forward, input, weight);
+  if (split == Linear::Split::kColumns && training_.plan.tp > 1) {
+    column_parallel(shape, forward, input, weight);
+  } else if (split == Linear::Split::kRows && training_.plan.tp > 1) {
+    row_parallel(shape, forward, input, weight);
   } else {
     add(Pass::kForward, forward);
     add(Pass::kWeightGradient, weight);
@@ -88,22 +89,22 @@ void LayerWorkBuilder::linear(const Linear& layer) {
 
 /// With TP overlap, the GEMM works on each rank's shard while the next is on its way; the last
 /// shard's part has nothing beside it.
-Time LayerWorkBuilder::beside_traffic(Time compute) const {
+Time LayerWorkBuilder::overlappable_part(Time compute) const {
   return training_.plan.overlap_tp ? compute - compute / training_.plan.tp : Time();
 }
 
 void LayerWorkBuilder::gather_then(Pass pass, Time compute, const Transfer& gather) {
-  const Time hiding = beside_traffic(compute);
+  const Time hiding = overlappable_part(compute);
   if (pass != Pass::kForward) add(pass, compute - hiding);
   add(pass, hiding, gather, !hiding.is_zero());
   if (pass == Pass::kForward) add(pass, compute - hiding);
 }
 
-void LayerWorkBuilder::column_cut(const Linear& layer, Time forward, Time input, Time weight) {
-  const double elements = layer.rows * layer.inputs;
+void LayerWorkBuilder::column_parallel(const Linear& shape, Time forward, Time input, Time weight) {
+  const double elements = shape.rows * shape.inputs;
   const bool sharded = training_.sequence_parallel();
   const Transfer gather =
-      over_tp(Collective::kAllGather, elements * (layer.may_be_fp8 && training_.fp8() ? 1 : 2));
+      over_tp(Collective::kAllGather, elements * (shape.may_be_fp8 && training_.fp8() ? 1 : 2));
   const Transfer reduce =
       over_tp(sharded ? Collective::kReduceScatter : Collective::kAllReduce, 2 * elements);
   if (sharded) {
@@ -123,15 +124,15 @@ void LayerWorkBuilder::column_cut(const Linear& layer, Time forward, Time input,
   add(Pass::kInputGradient, input, sharded ? std::optional(gather) : std::nullopt, hides);
 }
 
-void LayerWorkBuilder::row_cut(const Linear& layer, Time forward, Time input, Time weight) {
-  const double elements = layer.rows * layer.outputs;
+void LayerWorkBuilder::row_parallel(const Linear& shape, Time forward, Time input, Time weight) {
+  const double elements = shape.rows * shape.outputs;
   add(Pass::kWeightGradient, weight);
   if (!training_.sequence_parallel()) {
     add(Pass::kForward, forward, over_tp(Collective::kAllReduce, 2 * elements));
     add(Pass::kInputGradient, input);
     return;
   }
-  const Time hiding = beside_traffic(forward);
+  const Time hiding = overlappable_part(forward);
   add(Pass::kForward, forward - hiding);
   add(Pass::kForward, hiding, over_tp(Collective::kReduceScatter, 2 * elements), !hiding.is_zero());
   gather_then(Pass::kInputGradient, input,
@@ -139,11 +140,11 @@ void LayerWorkBuilder::row_cut(const Linear& layer, Time forward, Time input, Ti
 }
 
 void LayerWorkBuilder::pointwise(double forward_bytes, double backward_bytes, int kernels) {
-  Sketch& sketch = sketches_.back();
-  add(Pass::kForward, streamed(forward_bytes / kernels) * kernels);
-  add(Pass::kInputGradient, streamed(backward_bytes / kernels) * kernels);
-  sketch.forward_kernels += kernels - 1;
-  sketch.backward_kernels += kernels - 1;
+  OperatorWork& work = operators_.back();
+  add(Pass::kForward, pointwise_duration(forward_bytes / kernels) * kernels);
+  add(Pass::kInputGradient, pointwise_duration(backward_bytes / kernels) * kernels);
+  work.forward_kernels += kernels - 1;
+  work.backward_kernels += kernels - 1;
 }
 
 void LayerWorkBuilder::host_round_trip(int kernels) {
@@ -158,28 +159,28 @@ void LayerWorkBuilder::exchange(Collective collective, double bytes, Axis axis) 
 
 void LayerWorkBuilder::custom(Action forward, Action backward, int kernels) {
   for (const Action& action : {forward, backward}) {
-    add(action.pass, action.compute.scaled(pace_), action.transfer, action.overlapped);
+    add(action.pass, action.compute.scaled(straggler_factor_), action.transfer, action.overlapped);
   }
-  sketches_.back().forward_kernels += kernels - 1;
-  sketches_.back().backward_kernels += kernels - 1;
+  operators_.back().forward_kernels += kernels - 1;
+  operators_.back().backward_kernels += kernels - 1;
 }
 
 void LayerWorkBuilder::keep(double bytes) {
-  (sketches_.back().recomputed ? piece_.recomputed : piece_.kept) += Bytes::nearest(bytes);
+  (operators_.back().recomputed ? layer_.recomputed : layer_.kept) += Bytes::nearest(bytes);
 }
 
 void LayerWorkBuilder::keep_unless_full(double bytes) {
   const bool full = training_.plan.recompute == Recompute::full();
-  (full ? piece_.recomputed : piece_.kept) += Bytes::nearest(bytes);
+  (full ? layer_.recomputed : layer_.kept) += Bytes::nearest(bytes);
 }
 
-bool LayerWorkBuilder::apply_measurement(Sketch& sketch) const {
-  const std::optional<MeasuredTime>& measured = training_.measured[sketch.op];
+bool LayerWorkBuilder::apply_measurement(OperatorWork& work) const {
+  const std::optional<MeasuredTime>& measured = training_.measured[work.op];
   if (!measured) return false;
-  const double ratio = measured->forward / compute_of(sketch.forward);
-  scale(sketch.forward, ratio);
-  scale(sketch.backward,
-        measured->backward ? *measured->backward / compute_of(sketch.backward) : ratio);
+  const double ratio = measured->forward / compute_of(work.forward);
+  scale(work.forward, ratio);
+  scale(work.backward,
+        measured->backward ? *measured->backward / compute_of(work.backward) : ratio);
   return true;
 }
 
@@ -210,27 +211,27 @@ LayerWork LayerWorkBuilder::finish() && {
   int backward_kernels = 0;
   bool measured = false;
   Actions reversed;
-  for (Sketch& sketch : sketches_) {
-    measured = apply_measurement(sketch) || measured;
-    charge_overlap(sketch.forward);
-    charge_overlap(sketch.backward);
-    piece_.forward.insert(piece_.forward.end(), sketch.forward.begin(), sketch.forward.end());
-    reversed.insert(reversed.end(), sketch.backward.begin(), sketch.backward.end());
-    forward_kernels += sketch.forward_kernels;
-    backward_kernels += sketch.backward_kernels;
-    if (!sketch.recomputed) continue;
-    piece_.backward.insert(piece_.backward.end(), sketch.forward.begin(), sketch.forward.end());
-    backward_kernels += sketch.forward_kernels;
+  for (OperatorWork& work : operators_) {
+    measured = apply_measurement(work) || measured;
+    charge_overlap(work.forward);
+    charge_overlap(work.backward);
+    layer_.forward.insert(layer_.forward.end(), work.forward.begin(), work.forward.end());
+    reversed.insert(reversed.end(), work.backward.begin(), work.backward.end());
+    forward_kernels += work.forward_kernels;
+    backward_kernels += work.backward_kernels;
+    if (!work.recomputed) continue;
+    layer_.backward.insert(layer_.backward.end(), work.forward.begin(), work.forward.end());
+    backward_kernels += work.forward_kernels;
   }
-  piece_.backward.insert(piece_.backward.end(), reversed.rbegin(), reversed.rend());
+  layer_.backward.insert(layer_.backward.end(), reversed.rbegin(), reversed.rend());
   // A measured time already holds its launch.
   if (!measured) {
-    wait_for_host(piece_.forward, forward_kernels);
-    wait_for_host(piece_.backward, backward_kernels);
+    wait_for_host(layer_.forward, forward_kernels);
+    wait_for_host(layer_.backward, backward_kernels);
   }
-  scale(piece_.forward, training_.plan.compute_scale);
-  scale(piece_.backward, training_.plan.compute_scale);
-  return std::move(piece_);
+  scale(layer_.forward, training_.plan.compute_scale);
+  scale(layer_.backward, training_.plan.compute_scale);
+  return std::move(layer_);
 }
 
 }  // namespace astra

@@ -7,18 +7,18 @@ namespace astra {
 
 /// One rank's part of a linear layer: `batch` matrices, each of which takes `rows` tokens.
 struct Linear {
-  /// How TP cuts it. A column-cut layer gathers its input, and a row-cut one reduces its output.
-  enum class Cut : std::uint8_t { kNone, kColumns, kRows };
+  /// By TP. A column-parallel layer gathers its input, and a row-parallel one reduces its output.
+  enum class Split : std::uint8_t { kNone, kColumns, kRows };
 
   double rows;
   double inputs;
   double outputs;
-  Cut cut = Cut::kNone;
+  Split split = Split::kNone;
   double batch = 1;
   bool may_be_fp8 = true;
 };
 
-/// Writes down a piece operator by operator, in forward order, and derives its backward pass.
+/// Writes down a layer operator by operator, in forward order, and derives its backward pass.
 class LayerWorkBuilder {
  public:
   explicit LayerWorkBuilder(const Training& training);
@@ -27,7 +27,7 @@ class LayerWorkBuilder {
   void begin(Operator op, std::optional<Module> module = std::nullopt);
 
   /// With its gradients, and the TP collectives around them.
-  void linear(const Linear& layer);
+  void linear(const Linear& shape);
   /// Memory-bound kernels, by the least bytes that they could move in each direction.
   void pointwise(double forward_bytes, double backward_bytes, int kernels = 1);
   /// The GPU waits while the host reads a result back and launches this many kernels.
@@ -41,13 +41,13 @@ class LayerWorkBuilder {
   void keep(double bytes);
   /// The same for what only a whole layer's recomputation frees.
   void keep_unless_full(double bytes);
-  void keep_always(double bytes) { piece_.kept += Bytes::nearest(bytes); }
-  void add_weights(const Weights& weights) { piece_.weights += weights; }
+  void keep_always(double bytes) { layer_.kept += Bytes::nearest(bytes); }
+  void add_weights(const Weights& weights) { layer_.weights += weights; }
 
   LayerWork finish() &&;
 
  private:
-  struct Sketch {
+  struct OperatorWork {
     Operator op;
     bool recomputed;
     Actions forward;
@@ -56,21 +56,21 @@ class LayerWorkBuilder {
     int backward_kernels = 0;
   };
 
-  Time timed(const Gemm& gemm) const;
-  Time streamed(double bytes) const;
-  Time beside_traffic(Time compute) const;
+  Time gemm_duration(const Gemm& gemm) const;
+  Time pointwise_duration(double bytes) const;
+  Time overlappable_part(Time compute) const;
   void add(Pass pass, Time compute, std::optional<Transfer> transfer = {}, bool overlapped = false);
   void gather_then(Pass pass, Time compute, const Transfer& gather);
-  void column_cut(const Linear& layer, Time forward, Time input, Time weight);
-  void row_cut(const Linear& layer, Time forward, Time input, Time weight);
-  bool apply_measurement(Sketch& sketch) const;
+  void column_parallel(const Linear& shape, Time forward, Time input, Time weight);
+  void row_parallel(const Linear& shape, Time forward, Time input, Time weight);
+  bool apply_measurement(OperatorWork& work) const;
   void charge_overlap(Actions& actions) const;
   void wait_for_host(Actions& actions, int kernels) const;
 
   const Training& training_;
-  double pace_;
-  std::vector<Sketch> sketches_;
-  LayerWork piece_;
+  double straggler_factor_;  ///< The slowest GPU's times over the mean.
+  std::vector<OperatorWork> operators_;
+  LayerWork layer_;
 };
 
 }  // namespace astra

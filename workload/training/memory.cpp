@@ -26,13 +26,13 @@ void add_state(const Training& training, const Weights& weights, StageMemory& me
   memory.optimizer = Bytes::nearest(kOptimizerBytes * held(Sharding::kOptimizer));
 }
 
-/// The whole copies that a sharded piece needs while it runs: its gradient, its weights and the
-/// next piece's.
-Bytes unsharded_copies(const Training& training, const LayerWork& piece) {
+/// The whole copies that a sharded layer needs while it runs: its gradient, its weights and the
+/// next layer's.
+Bytes unsharded_copies(const Training& training, const LayerWork& layer) {
   const Sharding sharding = training.plan.sharding;
   if (sharding < Sharding::kGradients) return {};
   const int weight_copies = sharding == Sharding::kParameters ? 2 : 0;
-  return Bytes::nearest(piece.weights.total() *
+  return Bytes::nearest(layer.weights.total() *
                         (2 * weight_copies + training.stack.reduction_bytes));
 }
 
@@ -43,22 +43,22 @@ int in_flight(const TrainingPlan& plan, int stage, int chunk) {
   return traits_of(plan.chosen_schedule()).in_flight(shape, stage, chunk);
 }
 
-std::vector<StageMemory> peak_memory(const Training& training, const ModelWork& pieces,
+std::vector<StageMemory> peak_memory(const Training& training, const ModelWork& work,
                                      const Stages& stages) {
   std::vector<StageMemory> all(training.plan.pp);
   for (int stage = 0; stage < training.plan.pp; ++stage) {
     StageMemory& memory = all[stage];
     memory.layers = stages.layers(stage);
-    add_state(training, stages.weights(stage, pieces), memory);
+    add_state(training, stages.weights(stage, work), memory);
     std::array<Bytes, kLayerKinds> scratch{};
     for (int chunk = 0; chunk < stages.chunks(); ++chunk) {
       const std::int64_t batches = in_flight(training.plan, stage, chunk);
       for (const auto [kind, count] : stages.chunk(stage, chunk)) {
-        const LayerWork& piece = pieces[kind];
-        memory.activations += piece.kept * (batches * count);
+        const LayerWork& layer = work[kind];
+        memory.activations += layer.kept * (batches * count);
         memory.working =
-            std::max(memory.working, piece.recomputed + unsharded_copies(training, piece));
-        scratch[static_cast<std::size_t>(kind)] = piece.scratch;
+            std::max(memory.working, layer.recomputed + unsharded_copies(training, layer));
+        scratch[static_cast<std::size_t>(kind)] = layer.scratch;
       }
     }
     if (training.plan.sharding >= Sharding::kGradients) continue;

@@ -21,7 +21,7 @@ struct StageMemory {
 /// What a framework cannot allocate: the driver's context, NCCL's buffers and fragments.
 inline constexpr Bytes kReservedMemory = mebibytes(3072);
 
-std::vector<StageMemory> peak_memory(const Training& training, const ModelWork& pieces,
+std::vector<StageMemory> peak_memory(const Training& training, const ModelWork& work,
                                      const Stages& stages);
 
 /// The first of the stages that need most.

@@ -27,13 +27,13 @@ class Stages {
   int chunks() const { return chunks_; }
   const Chunk& chunk(int stage, int chunk) const;
   int layers(int stage) const;
-  Weights weights(int stage, const ModelWork& pieces) const;
+  Weights weights(int stage, const ModelWork& work) const;
 
  private:
   int stages_;
   bool mirrored_;
   int chunks_;
-  std::vector<Chunk> cuts_;  ///< In the model's order.
+  std::vector<Chunk> virtual_stages_;  ///< In the model's order.
 };
 
 }  // namespace astra

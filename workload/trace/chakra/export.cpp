@@ -83,8 +83,8 @@ void check_size(const Program& program) {
 }
 
 /// What the ranks' files have in common.
-struct Directory {
-  explicit Directory(const Program& program)
+struct JobIndex {
+  explicit JobIndex(const Program& program)
       : group_of(program.ranks(), std::vector<int>(program.communicators.size(), kAlone)) {
     const int width = program.ranks_per_stage;
     for (const RankGroup& group : program.groups) add(group.communicator, group.ranks);
@@ -126,13 +126,13 @@ struct Directory {
 
 class RankWriter {
  public:
-  RankWriter(const Program& program, const Directory& directory, int rank)
+  RankWriter(const Program& program, const JobIndex& job, int rank)
       : program_(program),
-        directory_(directory),
+        job_(job),
         rank_(rank),
         stage_(rank / program.ranks_per_stage),
         unawaited_(program.communicators.size()) {
-    list_groups();
+    add_group_metadata();
     unroll(program, program.stages[stage_],
            [&](const Op& op) { std::visit([&](const auto& one) { add(one); }, op); });
   }
@@ -167,11 +167,11 @@ class RankWriter {
     return next_id_++;
   }
 
-  void list_groups() {
+  void add_group_metadata() {
     std::vector<std::string> entries;
-    for (const int index : directory_.group_of[rank_]) {
-      if (index == Directory::kAlone) continue;
-      const Directory::Entry& group = directory_.groups[index];
+    for (const int index : job_.group_of[rank_]) {
+      if (index == JobIndex::kAlone) continue;
+      const JobIndex::Entry& group = job_.groups[index];
       entries.push_back(
           fmt::format(R"({{"pg_name": "{}", "ranks": {}}})", group.name, group.ranks));
     }
@@ -197,9 +197,9 @@ class RankWriter {
   }
 
   void add(const Communicate& op) {
-    const int index = directory_.group_of[rank_][op.communicator];
-    if (index == Directory::kAlone) return;
-    const Directory::Entry& group = directory_.groups[index];
+    const int index = job_.group_of[rank_][op.communicator];
+    if (index == JobIndex::kAlone) return;
+    const JobIndex::Entry& group = job_.groups[index];
     if (is_empty(op.collective, op.size, group.size)) return;
     const auto type = std::ranges::find(kCommTypes, op.collective) - kCommTypes.begin();
     if (type == std::ssize(kCommTypes)) {
@@ -248,15 +248,15 @@ class RankWriter {
   void add(const Send& op) { add_message(NodeType::kSend, op.stage, op.tag, op.size); }
 
   void add(const Receive& op) {
-    const std::tuple pipe{op.stage, stage_, op.tag};
-    const Bytes size = directory_.messages.at(pipe).at(received_[pipe]++);
+    const std::tuple channel{op.stage, stage_, op.tag};
+    const Bytes size = job_.messages.at(channel).at(received_[channel]++);
     holds_ = {add_message(NodeType::kReceive, op.stage, op.tag, size)};
   }
 
   static void add(const Repeat& /*unrolled*/) {}
 
   const Program& program_;
-  const Directory& directory_;
+  const JobIndex& job_;
   int rank_;
   int stage_;
   std::uint64_t next_id_ = 0;
@@ -271,15 +271,15 @@ class RankWriter {
 
 ExportedTrace export_trace(const Program& program) {
   check_size(program);
-  const Directory directory(program);
+  const JobIndex job(program);
   ExportedTrace trace;
   for (int rank = 0; rank < program.ranks(); ++rank) {
-    const RankWriter writer(program, directory, rank);
+    const RankWriter writer(program, job, rank);
     trace.ranks.push_back(writer.file());
     trace.nodes += writer.nodes();
   }
   std::vector<std::string> lines;
-  for (const Directory::Entry& group : directory.groups) {
+  for (const JobIndex::Entry& group : job.groups) {
     lines.push_back(fmt::format("\n  \"{}\": {}", group.name, group.ranks));
   }
   trace.groups = fmt::format("{{{}\n}}\n", fmt::join(lines, ","));

@@ -6,13 +6,10 @@
 
 namespace astra::chakra {
 
-std::string describe_node(int rank, std::uint64_t id, std::string_view name) {
-  return fmt::format("rank {}, node {}{}", rank, id,
-                     name.empty() ? "" : fmt::format(" ({})", in_quotes(name)));
-}
-
 std::string Trace::describe(const RankTrace& rank, int node) const {
-  return describe_node(rank.rank, rank.ids[node], names[rank.graph->nodes[node].name]);
+  const std::string& text = names[rank.graph->nodes[node].name];
+  return fmt::format("rank {}, node {}{}", rank.rank, rank.ids[node],
+                     text.empty() ? "" : fmt::format(" ({})", in_quotes(text)));
 }
 
 void Trace::refuse(const RankTrace& rank, int node, const std::string& problem) const {

@@ -78,9 +78,6 @@ struct ProcessGroup {
   std::optional<int> stream;  ///< Its communicator in the program that it was exported from.
 };
 
-/// As in: rank 3, node 17 ('all_reduce').
-std::string describe_node(int rank, std::uint64_t id, std::string_view name);
-
 /// A job's Chakra execution traces.
 struct Trace {
   std::string name;
@@ -90,6 +87,7 @@ struct Trace {
   std::vector<ProcessGroup> groups;
   std::vector<std::string> names;
 
+  /// As in: rank 3, node 17 ('all_reduce').
   std::string describe(const RankTrace& rank, int node) const;
   /// Throws an InputError that names the file, the rank and the node, and goes on with `problem`.
   [[noreturn]] void refuse(const RankTrace& rank, int node, const std::string& problem) const;

@@ -7,13 +7,13 @@
 #include <numeric>
 
 #include "system/input/text_input.h"
-#include "workload/trace/chakra/rank_reader.h"
+#include "workload/trace/chakra/reader/rank_reader.h"
 
 namespace astra::chakra {
 namespace {
 
 /// One rank's end of a channel.
-struct End {
+struct ChannelEnd {
   const RankTrace* rank = nullptr;
   const Channel* channel = nullptr;
 
@@ -24,8 +24,8 @@ struct End {
   int group() const { return rank->groups[channel - rank->graph->channels.data()]; }
 };
 
-std::vector<End> ends_of(const Trace& trace, bool of_collectives) {
-  std::vector<End> ends;
+std::vector<ChannelEnd> ends_of(const Trace& trace, bool of_collectives) {
+  std::vector<ChannelEnd> ends;
   for (const RankTrace& rank : trace.ranks) {
     for (const Channel& channel : rank.graph->channels) {
       if ((channel.kind == NodeKind::kCollective) == of_collectives) {
@@ -37,7 +37,7 @@ std::vector<End> ends_of(const Trace& trace, bool of_collectives) {
 }
 
 void check_groups_known(const Trace& trace) {
-  for (const End& end : ends_of(trace, true)) {
+  for (const ChannelEnd& end : ends_of(trace, true)) {
     const ProcessGroup& group = trace.groups[end.group()];
     const auto refuse = [&](std::string_view problem) {
       trace.refuse(*end.rank, end.index(0),
@@ -57,48 +57,48 @@ void check_files(const Trace& trace, const TraceFiles& files) {
   const auto is_missing = [&](int rank) {
     return !std::ranges::binary_search(trace.ranks, rank, {}, &RankTrace::rank);
   };
-  const auto cure = [&](int rank) {
+  const auto advice = [&](int rank) {
     return files.one_was_named
                ? fmt::format("so one file cannot stand for every rank; name them all, as -w {}",
                              files.prefix)
                : fmt::format("but {}.{}.et is missing; add it", files.prefix, rank);
   };
-  for (const End& end : ends_of(trace, false)) {
+  for (const ChannelEnd& end : ends_of(trace, false)) {
     if (!is_missing(end.peer())) continue;
     trace.refuse(*end.rank, end.index(0),
                  fmt::format("{} rank {}, {}",
                              end.channel->kind == NodeKind::kSend ? "sends to" : "receives from",
-                             end.peer(), cure(end.peer())));
+                             end.peer(), advice(end.peer())));
   }
   if (!trace.gpus || files.one_was_named) return;
   std::vector<bool> checked(trace.groups.size());
-  for (const End& end : ends_of(trace, true)) {
+  for (const ChannelEnd& end : ends_of(trace, true)) {
     const ProcessGroup& group = trace.groups[end.group()];
     if (checked[end.group()] || !group.ranks) continue;
     checked[end.group()] = true;
     const auto absent = std::ranges::find_if(*group.ranks, is_missing);
     if (absent == group.ranks->end()) continue;
     trace.refuse(*end.rank, end.index(0),
-                 fmt::format("runs a collective with rank {}, {}", *absent, cure(*absent)));
+                 fmt::format("runs a collective with rank {}, {}", *absent, advice(*absent)));
   }
   for (int rank = 0; rank < *trace.gpus; ++rank) {
     if (!is_missing(rank)) continue;
     throw InputError({files.prefix},
-                     fmt::format("the job has ranks 0 to {}, {}", *trace.gpus - 1, cure(rank)));
+                     fmt::format("the job has ranks 0 to {}, {}", *trace.gpus - 1, advice(rank)));
   }
 }
 
 void check_messages(const Trace& trace, Notes& notes) {
-  std::map<std::tuple<int, int, std::int64_t>, std::pair<End, End>> pipes;
-  for (const End& end : ends_of(trace, false)) {
+  std::map<std::tuple<int, int, std::int64_t>, std::pair<ChannelEnd, ChannelEnd>> channels;
+  for (const ChannelEnd& end : ends_of(trace, false)) {
     if (end.channel->kind == NodeKind::kSend) {
-      pipes[{end.rank->rank, end.peer(), end.channel->tag}].first = end;
+      channels[{end.rank->rank, end.peer(), end.channel->tag}].first = end;
     } else {
-      pipes[{end.peer(), end.rank->rank, end.channel->tag}].second = end;
+      channels[{end.peer(), end.rank->rank, end.channel->tag}].second = end;
     }
   }
   bool warned = false;
-  for (const auto& [key, ends] : pipes) {
+  for (const auto& [key, ends] : channels) {
     const auto& [from, to, tag] = key;
     const auto& [sends, receives] = ends;
     if (sends.count() > receives.count()) {
@@ -126,7 +126,8 @@ void check_messages(const Trace& trace, Notes& notes) {
   }
 }
 
-void compare_collectives(const Trace& trace, const End& one, const End& other, int other_rank) {
+void compare_collectives(const Trace& trace, const ChannelEnd& one, const ChannelEnd& other,
+                         int other_rank) {
   if (one.channel == other.channel) return;
   const std::string group = in_quotes(trace.groups[one.group()].name);
   const auto text_of = [](const Node& node) {
@@ -146,7 +147,7 @@ void compare_collectives(const Trace& trace, const End& one, const End& other, i
   }
   if (one.count() == other.count()) return;
   const bool one_has_more = one.count() > other.count();
-  const End& more = one_has_more ? one : other;
+  const ChannelEnd& more = one_has_more ? one : other;
   const std::size_t fewer = std::min(one.count(), other.count());
   trace.refuse(*more.rank, more.index(fewer),
                fmt::format("is collective {} of group {}, and rank {} runs only {} there; see "
@@ -155,18 +156,18 @@ void compare_collectives(const Trace& trace, const End& one, const End& other, i
 }
 
 void check_collectives(const Trace& trace) {
-  std::vector<std::vector<End>> by_group(trace.groups.size());
-  for (const End& end : ends_of(trace, true)) by_group[end.group()].push_back(end);
+  std::vector<std::vector<ChannelEnd>> by_group(trace.groups.size());
+  for (const ChannelEnd& end : ends_of(trace, true)) by_group[end.group()].push_back(end);
   std::vector<int> everyone(trace.ranks.size());
   std::iota(everyone.begin(), everyone.end(), 0);
   for (std::size_t group = 0; group < by_group.size(); ++group) {
-    const std::vector<End>& ends = by_group[group];
+    const std::vector<ChannelEnd>& ends = by_group[group];
     if (ends.empty()) continue;
     const std::vector<int>& listed = *trace.groups[group].ranks;
     auto end = ends.begin();
     for (const int rank : listed.empty() ? everyone : listed) {
       const bool takes_part = end != ends.end() && end->rank->rank == rank;
-      compare_collectives(trace, ends[0], takes_part ? *end++ : End(), rank);
+      compare_collectives(trace, ends[0], takes_part ? *end++ : ChannelEnd(), rank);
     }
   }
 }

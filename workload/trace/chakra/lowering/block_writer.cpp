@@ -1,4 +1,4 @@
-#include "workload/trace/chakra/block_writer.h"
+#include "workload/trace/chakra/lowering/block_writer.h"
 
 #include <algorithm>
 #include <utility>

@@ -3,22 +3,22 @@
 #include <array>
 
 #include "workload/schedule/traits.h"
-#include "workload/training/chunk_blocks.h"
+#include "workload/training/lowering/chunk_blocks.h"
 #include "workload/training/optimizer.h"
 
 namespace astra {
 namespace {
 
-using Part = Traversal::Part;
+using Part = ChunkPass::Part;
 
 /// Of the messages that carry gradients between two stages that hold the same weights.
 constexpr int kSharedWeightsTag = 8;
 
 /// Answers a schedule's calls for one stage.
-class StageWork {
+class PassLookup {
  public:
   /// A chunk's last backward pass is that of micro-batch `last_backward`.
-  StageWork(ChunkBlocks& blocks, const Stages& stages, int last_backward)
+  PassLookup(ChunkBlocks& blocks, const Stages& stages, int last_backward)
       : blocks_(blocks), stages_(stages), last_backward_(last_backward) {}
 
   void start_stage() { chunks_.assign(stages_.chunks(), {}); }
@@ -30,23 +30,23 @@ class StageWork {
   }
 
  private:
-  static constexpr std::size_t kUsualTraversals = 8;
+  static constexpr std::size_t kUsualPasses = 8;
 
-  using UsualBlocks = std::array<std::optional<BlockId>, kUsualTraversals>;
+  using UsualBlocks = std::array<std::optional<BlockId>, kUsualPasses>;
 
   BlockId block(int stage, int chunk, int micro_batch, Part part, bool paired) {
-    const Chunk& pieces = stages_.chunk(stage, chunk);
+    const Chunk& layers = stages_.chunk(stage, chunk);
     if (part == Part::kForward) {
       if (micro_batch == 0 && blocks_.prefetches()) {
         const bool has_next = chunk + 1 < stages_.chunks();
-        return blocks_.first_forward(pieces, stage == 0 && chunk == 0,
+        return blocks_.first_forward(layers, stage == 0 && chunk == 0,
                                      has_next ? &stages_.chunk(stage, chunk + 1) : nullptr);
       }
     } else if (part != Part::kInputGradient) {
-      if (micro_batch == last_backward_) return blocks_.block(pieces, {part, paired, true});
+      if (micro_batch == last_backward_) return blocks_.block(layers, {part, paired, true});
     }
     auto& usual = chunks_[chunk][2 * static_cast<std::size_t>(part) + (paired ? 1 : 0)];
-    if (!usual) usual = blocks_.block(pieces, {part, paired});
+    if (!usual) usual = blocks_.block(layers, {part, paired});
     return *usual;
   }
 
@@ -58,14 +58,14 @@ class StageWork {
 
 /// The weights that a stage has in common with its mirror image: all under a mirrored schedule,
 /// and otherwise a tied embedding at the two ends.
-double mirrored_weights(const Training& training, const ModelWork& pieces, const Weights& all,
+double mirrored_weights(const Training& training, const ModelWork& work, const Weights& all,
                         int stage) {
   const TrainingPlan& plan = training.plan;
   if (traits_of(plan.chosen_schedule()).mirrored) {
     return plan.sharding == Sharding::kNone ? all.total() : shard_of(training, all);
   }
   const bool at_an_end = plan.pp > 1 && (stage == 0 || stage == plan.pp - 1);
-  return at_an_end && training.model.tied_embeddings ? pieces[LayerKind::kHead].weights.dense : 0;
+  return at_an_end && training.model.tied_embeddings ? work[LayerKind::kHead].weights.dense : 0;
 }
 
 void append(Block& block, const Block& more) {
@@ -79,7 +79,7 @@ Bytes pipeline_message(const Training& training) {
   return Bytes::nearest(2 * training.tokens() * training.model.hidden / training.plan.tp);
 }
 
-Program lower(const Training& training, const ModelWork& pieces, const Stages& stages) {
+Program lower(const Training& training, const ModelWork& work, const Stages& stages) {
   const TrainingPlan& plan = training.plan;
   Program program{.ranks_per_stage = plan.gpus / plan.pp, .tp = plan.tp, .cp = plan.cp};
   for (int axis = 0; axis < kAxes; ++axis) {
@@ -88,29 +88,29 @@ Program lower(const Training& training, const ModelWork& pieces, const Stages& s
   program.layers.reserve(kOperators.size());
   for (const auto& entry : kOperators) program.layers.emplace_back(entry.name);
 
-  ChunkBlocks blocks(training, pieces, program);
+  ChunkBlocks blocks(training, work, program);
   const ScheduleTraits& schedule = traits_of(plan.chosen_schedule());
   const int batches_per_chunk = plan.micro_batches() / schedule.model_copies();
-  StageWork work(blocks, stages, schedule.reverses_backward ? 0 : batches_per_chunk - 1);
+  PassLookup lookup(blocks, stages, schedule.reverses_backward ? 0 : batches_per_chunk - 1);
   const Pipeline pipeline{.stages = plan.pp,
                           .chunks = stages.chunks(),
                           .micro_batches = plan.micro_batches(),
                           .message = pipeline_message(training),
-                          .forward = work(Part::kForward),
-                          .backward = work(Part::kBackward),
-                          .input_gradient = work(Part::kInputGradient),
-                          .weight_gradient = work(Part::kWeightGradient),
-                          .paired_forward = work(Part::kForward, true),
-                          .paired_backward = work(Part::kBackward, true),
+                          .forward = lookup(Part::kForward),
+                          .backward = lookup(Part::kBackward),
+                          .input_gradient = lookup(Part::kInputGradient),
+                          .weight_gradient = lookup(Part::kWeightGradient),
+                          .paired_forward = lookup(Part::kForward, true),
+                          .paired_backward = lookup(Part::kBackward, true),
                           .alike = true};
 
   for (int stage = 0; stage < plan.pp; ++stage) {
-    const Weights weights = stages.weights(stage, pieces);
-    work.start_stage();
-    Block block = blocks.opening(stages.chunk(stage, 0), stage == 0, weights);
+    const Weights weights = stages.weights(stage, work);
+    lookup.start_stage();
+    Block block = blocks.before_first_pass(stages.chunk(stage, 0), stage == 0, weights);
     append(block, plan.chosen_schedule()(pipeline, stage, program));
-    append(block, blocks.reduction(weights));
-    if (const double shared = mirrored_weights(training, pieces, weights, stage); shared > 0) {
+    append(block, blocks.after_last_pass(weights));
+    if (const double shared = mirrored_weights(training, work, weights, stage); shared > 0) {
       const int mirror = plan.pp - 1 - stage;
       const Bytes size = Bytes::nearest(shared * training.stack.reduction_bytes);
       append(block, {Send{mirror, kSharedWeightsTag, size}, Receive{mirror, kSharedWeightsTag}});

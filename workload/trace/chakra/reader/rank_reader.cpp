@@ -1,4 +1,4 @@
-#include "workload/trace/chakra/rank_reader.h"
+#include "workload/trace/chakra/reader/rank_reader.h"
 
 #include <fmt/format.h>
 
@@ -13,7 +13,7 @@
 namespace astra::chakra {
 
 HeaderMessage RankReader::read(const RankFile& file) {
-  rank_ = {file.rank, file.path};
+  rank_ = {file.rank, file.path, scratch_};
   graph_.nodes.clear();
   graph_.dependencies.clear();
   graph_.channels.clear();
@@ -29,9 +29,9 @@ HeaderMessage RankReader::read(const RankFile& file) {
   for (int index = 0; index < std::ssize(graph_.nodes); ++index) {
     Node& node = graph_.nodes[index];
     if (node.kind < NodeKind::kCollective) continue;
-    std::vector<int>& fellows = graph_.channels[node.channel].nodes;
-    node.place = static_cast<int>(fellows.size());
-    fellows.push_back(index);
+    std::vector<int>& members = graph_.channels[node.channel].nodes;
+    node.place = static_cast<int>(members.size());
+    members.push_back(index);
   }
   const bool as_before = !trace_.ranks.empty() && *trace_.ranks.back().graph == graph_;
   rank_.graph = as_before ? trace_.ranks.back().graph : std::make_shared<const Graph>(graph_);
@@ -105,16 +105,16 @@ void RankReader::add(const NodeMessage& message, Node& node) {
     takes_time(NodeKind::kDelay);
   } else if (type == NodeType::kCompute) {
     takes_time(NodeKind::kCompute);
-    if (node.duration.is_zero() && message.num_ops > 0) remark(Remark::kUntimed);
+    if (node.duration.is_zero() && message.num_ops > 0) note_once(NoteKind::kUntimed);
   } else if (type == NodeType::kCollective) {
     add_collective(message, node);
   } else if (type == NodeType::kSend || type == NodeType::kReceive) {
     add_message(message, node, type == NodeType::kSend ? NodeKind::kSend : NodeKind::kReceive);
   } else if (type == NodeType::kInvalid) {
-    remark(Remark::kInvalid);
+    note_once(NoteKind::kInvalid);
   } else {
     takes_time(NodeKind::kDelay);
-    remark(Remark::kOffGpu);
+    note_once(NoteKind::kOffGpu);
   }
 }
 
@@ -123,7 +123,7 @@ void RankReader::add_collective(const NodeMessage& message, Node& node) {
   if (type < 0 || type >= std::ssize(kCommTypes)) {
     refuse(fmt::format("has comm_type {}; give it one from 0 to 9", type));
   }
-  if (type == kGather || type == kScatter) remark(Remark::kRooted);
+  if (type == kGather || type == kScatter) note_once(NoteKind::kRooted);
   node.kind = NodeKind::kCollective;
   node.collective = kCommTypes[type];
   if (node.collective != Collective::kBarrier) {
@@ -153,7 +153,7 @@ void RankReader::add_message(const NodeMessage& message, Node& node, NodeKind ki
     refuse(sends ? "is a send with no rank in comm_dst; add its peer"
                  : "is a receive with no rank in comm_src; add its peer");
   }
-  if (*peer == rank_.rank) return remark(Remark::kToItself);
+  if (*peer == rank_.rank) return note_once(NoteKind::kToItself);
   node.kind = kind;
   if (sends || message.comm_size) node.size = size_of(message.comm_size);
   join_channel(node, static_cast<int>(*peer) - rank_.rank, message.comm_tag.value_or(0), 0);
@@ -194,21 +194,21 @@ void RankReader::join_channel(Node& node, int peer_offset, std::int64_t tag, int
   rank_.groups.push_back(group);
 }
 
-void RankReader::remark(Remark remark) {
-  const unsigned bit = 1U << static_cast<unsigned>(remark);
-  if ((std::exchange(remarked_, remarked_ | bit) & bit) != 0) return;
+void RankReader::note_once(NoteKind kind) {
+  const unsigned bit = 1U << static_cast<unsigned>(kind);
+  if ((std::exchange(noted_, noted_ | bit) & bit) != 0) return;
   const auto warn = [&](std::string_view text) {
-    notes_.warn({rank_.file}, fmt::format("{} {}", describe(last_node()), text));
+    notes_.warn({rank_.file}, fmt::format("{} {}", trace_.describe(rank_, last_node()), text));
   };
-  switch (remark) {
-    case Remark::kInvalid: return warn("has no type, so it and any like it take no time");
-    case Remark::kUntimed:
+  switch (kind) {
+    case NoteKind::kInvalid: return warn("has no type, so it and any like it take no time");
+    case NoteKind::kUntimed:
       return warn("gives num_ops but no duration, so it and any like it take no time");
-    case Remark::kOffGpu:
+    case NoteKind::kOffGpu:
       return notes_.assume("memory, storage and data nodes are delays of their recorded durations");
-    case Remark::kRooted:
+    case NoteKind::kRooted:
       return notes_.assume("a gather is timed as an all-gather, and a scatter as a reduce-scatter");
-    case Remark::kToItself: return notes_.assume("a rank's messages to itself take no time");
+    case NoteKind::kToItself: return notes_.assume("a rank's messages to itself take no time");
   }
 }
 
@@ -277,19 +277,11 @@ void RankReader::sort_nodes() {
   for (int& dependency : graph_.dependencies) dependency = places[dependency];
 }
 
-std::string RankReader::describe(int node) const {
-  return describe_node(rank_.rank, rank_.ids[node], trace_.names[graph_.nodes[node].name]);
-}
-
-void RankReader::refuse(int node, const std::string& problem) const {
-  throw InputError({rank_.file}, fmt::format("{} {}", describe(node), problem));
-}
-
-void RankReader::refuse_after_last(const std::string& problem, const std::string& cure) const {
+void RankReader::refuse_after_last(const std::string& problem, const std::string& advice) const {
   const std::string place = rank_.ids.empty() ? std::string("at its first node")
                                               : fmt::format("after node {}", rank_.ids.back());
   throw InputError({rank_.file},
-                   fmt::format("rank {}'s trace {} {}; {}", rank_.rank, problem, place, cure));
+                   fmt::format("rank {}'s trace {} {}; {}", rank_.rank, problem, place, advice));
 }
 
 }  // namespace astra::chakra

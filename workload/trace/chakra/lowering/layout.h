@@ -7,7 +7,7 @@
 namespace astra::chakra {
 
 /// A process group, or all the like groups of one stage.
-struct Lane {
+struct StageGroup {
   struct Member {
     int stage;
     int channel;
@@ -23,7 +23,7 @@ struct Layout {
   /// With its ranks a stage, communicators and groups, but no operations.
   Program program;
   std::vector<const RankTrace*> stages;  ///< The rank that stands for each.
-  std::vector<Lane> lanes;
+  std::vector<StageGroup> groups;
 };
 
 /// Makes the stages as wide as it can: a stage's ranks have one graph, their groups tile it by a

@@ -1,4 +1,4 @@
-#include "workload/trace/chakra/layout.h"
+#include "workload/trace/chakra/lowering/layout.h"
 
 #include <fmt/core.h>
 
@@ -49,29 +49,30 @@ class LayoutMaker {
     }
     taken_.resize(layout_.stages.size());
 
-    std::map<int, int> lane_of_group;
-    std::vector<int> groups;
+    std::map<int, int> place_of;
+    std::vector<int> groups;  // In the trace, by their place in the layout.
     for (int stage = 0; stage < std::ssize(layout_.stages); ++stage) {
-      if (tiled) lane_of_group.clear();
+      if (tiled) place_of.clear();
       for_each_group(*layout_.stages[stage], [&](int channel, int group) {
-        const auto [entry, is_new] = lane_of_group.try_emplace(group, groups.size());
+        const auto [entry, is_new] = place_of.try_emplace(group, groups.size());
         if (is_new) {
           groups.push_back(group);
-          layout_.lanes.push_back({.ranks = ranks_of(group)});
+          layout_.groups.push_back({.ranks = ranks_of(group)});
         }
-        layout_.lanes[entry->second].members.push_back({stage, channel});
+        layout_.groups[entry->second].members.push_back({stage, channel});
       });
     }
     for (std::size_t index = 0; index < groups.size(); ++index) {
-      Lane& lane = layout_.lanes[index];
+      StageGroup& placed = layout_.groups[index];
       const ProcessGroup& group = trace_.groups[groups[index]];
-      colour(lane, tiled ? *tilings_[groups[index]] : Communicator{group.cause}, group.stream);
-      if (!tiled && lane.ranks.size() > 1) {
-        layout_.program.groups.push_back({lane.communicator, lane.ranks});
+      assign_communicator(placed, tiled ? *tilings_[groups[index]] : Communicator{group.cause},
+                          group.stream);
+      if (!tiled && placed.ranks.size() > 1) {
+        layout_.program.groups.push_back({placed.communicator, placed.ranks});
       }
     }
-    for (const auto& colour : colours_) {
-      layout_.program.communicators.push_back(colour.value_or(Communicator()));
+    for (const auto& shape : communicators_) {
+      layout_.program.communicators.push_back(shape.value_or(Communicator()));
     }
     return std::move(layout_);
   }
@@ -126,29 +127,30 @@ class LayoutMaker {
     return ranks;
   }
 
-  /// Gives a lane the communicator that it asks for, or else the first that none of its members
+  /// Gives a group the communicator that it asks for, or else the first that none of its members
   /// has yet. Routes are hashed from a communicator's index, so an export must get its own back.
-  void colour(Lane& lane, const Communicator& shape, std::optional<int> wanted) {
+  void assign_communicator(StageGroup& group, const Communicator& shape,
+                           std::optional<int> wanted) {
     std::uint64_t taken = 0;
-    for (const Lane::Member& member : lane.members) taken |= taken_[member.stage];
+    for (const StageGroup::Member& member : group.members) taken |= taken_[member.stage];
     const auto is_free = [&](std::size_t index) {
       return (taken >> index & 1U) == 0 &&
-             (index >= colours_.size() || colours_[index].value_or(shape) == shape);
+             (index >= communicators_.size() || communicators_[index].value_or(shape) == shape);
     };
     std::size_t index = 0;
     if (wanted && is_free(*wanted)) index = *wanted;
     while (index < kMostCommunicators && !is_free(index)) ++index;
     if (index == kMostCommunicators) {
-      const RankTrace& rank = *layout_.stages[lane.members[0].stage];
-      trace_.refuse(rank, rank.graph->channels[lane.members[0].channel].nodes[0],
+      const RankTrace& rank = *layout_.stages[group.members[0].stage];
+      trace_.refuse(rank, rank.graph->channels[group.members[0].channel].nodes[0],
                     fmt::format("runs on a process group that needs more than the {} streams of a "
                                 "rank; give groups of the same ranks one name",
                                 kMostCommunicators));
     }
-    colours_.resize(std::max(colours_.size(), index + 1));
-    colours_[index] = shape;
-    lane.communicator = static_cast<int>(index);
-    for (const Lane::Member& member : lane.members) {
+    communicators_.resize(std::max(communicators_.size(), index + 1));
+    communicators_[index] = shape;
+    group.communicator = static_cast<int>(index);
+    for (const StageGroup::Member& member : group.members) {
       taken_[member.stage] |= std::uint64_t{1} << index;
     }
   }
@@ -156,7 +158,7 @@ class LayoutMaker {
   const Trace& trace_;
   int gpus_;
   std::vector<std::optional<Communicator>> tilings_;  ///< By group.
-  std::vector<std::optional<Communicator>> colours_;
+  std::vector<std::optional<Communicator>> communicators_;
   std::vector<std::uint64_t> taken_;  ///< By stage, a bit for each communicator.
   Layout layout_;
 };

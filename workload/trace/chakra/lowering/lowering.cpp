@@ -6,12 +6,12 @@
 #include <unordered_map>
 #include <utility>
 
-#include "workload/trace/chakra/rehearsal.h"
+#include "workload/trace/chakra/lowering/list_scheduler.h"
 
 namespace astra::chakra {
 namespace {
 
-/// Every stage keeps books for every layer.
+/// A run sums each layer's times on every stage.
 constexpr std::size_t kMostLayers = 512;
 constexpr std::string_view kDelayLayer = "waiting for the host";
 
@@ -89,7 +89,7 @@ Program lower(const Trace& trace, int gpus, const ClusterShape& cluster, Notes& 
   for (const auto& [cause, stride, size] : program.communicators) {
     if (cause == Cause::kCp && stride == program.tp) program.cp = size;
   }
-  rehearse(trace, layout, layers, delay_layer, cluster, notes);
+  order_operations(trace, layout, layers, delay_layer, cluster, notes);
   return std::move(program);
 }
 

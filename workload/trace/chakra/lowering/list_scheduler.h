@@ -3,7 +3,7 @@
 #include <span>
 
 #include "system/core/cluster.h"
-#include "workload/trace/chakra/layout.h"
+#include "workload/trace/chakra/lowering/layout.h"
 
 namespace astra::chakra {
 
@@ -14,7 +14,7 @@ namespace astra::chakra {
 ///
 /// `layers` are by the nodes' names, and the time that a rank waits for delays goes to
 /// `delay_layer`.
-void rehearse(const Trace& trace, Layout& layout, std::span<const int> layers, int delay_layer,
-              const ClusterShape& cluster, Notes& notes);
+void order_operations(const Trace& trace, Layout& layout, std::span<const int> layers,
+                      int delay_layer, const ClusterShape& cluster, Notes& notes);
 
 }  // namespace astra::chakra

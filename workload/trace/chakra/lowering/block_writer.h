@@ -7,8 +7,8 @@
 
 namespace astra::chakra {
 
-/// Writes one rank's operations in the order that a rehearsal starts its nodes. It holds the rank
-/// for a collective, a message or a delay only just before the first node that depends on it.
+/// Writes one rank's operations in the order that the list scheduler starts its nodes. It holds the
+/// rank for a collective, a message or a delay only just before the first node that depends on it.
 class BlockWriter {
  public:
   /// Where a channel's operations go.
@@ -66,7 +66,7 @@ class BlockWriter {
   std::vector<Progress> progress_;  ///< By channel.
   std::vector<int> listed_;
   Block block_;
-  Time clock_;  ///< When the rehearsal has got through `block_`.
+  Time clock_;  ///< When the scheduler has got through `block_`.
   int computing_ = -1;
   int holds_ = 0;  ///< The computes and waits so far.
   bool imposed_order_ = false;

@@ -7,8 +7,8 @@
 
 namespace astra {
 
-/// One way of running through a chunk.
-struct Traversal {
+/// One kind of pass through a chunk.
+struct ChunkPass {
   enum class Part : std::uint8_t { kForward, kBackward, kInputGradient, kWeightGradient };
 
   Part part = Part::kForward;
@@ -17,16 +17,16 @@ struct Traversal {
   /// gradients travel.
   bool synchronises = false;
 
-  auto operator<=>(const Traversal&) const = default;
+  auto operator<=>(const ChunkPass&) const = default;
 };
 
-/// Makes the block of each traversal of each chunk, once, with its data-parallel traffic.
+/// Makes the block of each kind of pass through each chunk, once, with its data-parallel traffic.
 class ChunkBlocks {
  public:
-  ChunkBlocks(const Training& training, const ModelWork& pieces, Program& program)
-      : training_(training), plan_(training.plan), pieces_(pieces), program_(program) {}
+  ChunkBlocks(const Training& training, const ModelWork& work, Program& program)
+      : training_(training), plan_(training.plan), work_(work), program_(program) {}
 
-  BlockId block(const Chunk& chunk, const Traversal& traversal);
+  BlockId block(const Chunk& chunk, const ChunkPass& pass);
   /// A chunk's first forward pass where weights are prefetched. It waits for its own, or takes
   /// them bucket by bucket if it `leads` the iteration, and then sends for those of the `next`.
   BlockId first_forward(const Chunk& chunk, bool leads, const Chunk* next);
@@ -36,11 +36,11 @@ class ChunkBlocks {
   bool reduces_in_buckets() const;
 
   /// What a stage does before its first pass and after its last.
-  Block opening(const Chunk& first, bool leads, const Weights& weights) const;
-  Block reduction(const Weights& weights) const;
+  Block before_first_pass(const Chunk& first, bool leads, const Weights& weights) const;
+  Block after_last_pass(const Weights& weights) const;
 
  private:
-  /// ModelWork whose weights travel together.
+  /// Layers whose weights travel together.
   using Bucket = LayerRun;
 
   std::vector<Bucket> buckets(const Chunk& chunk, bool backwards) const;
@@ -50,19 +50,19 @@ class ChunkBlocks {
   Time reduce(Block& block, const Weights& weights, bool background) const;
   Time communicate(Block& block, Collective collective, const Weights& weights, int bytes_each,
                    const Label& label, bool background) const;
-  void run(Block& block, const Bucket& bucket, const Traversal& traversal, Time traffic);
-  BlockId piece_block(LayerKind kind, const Traversal& traversal);
-  Block sharded(const Chunk& chunk, const Traversal& traversal);
-  Block prefetching(const Chunk& chunk, const Traversal& traversal);
-  Block reducing(const Chunk& chunk, const Traversal& traversal);
+  void run(Block& block, const Bucket& bucket, const ChunkPass& pass, Time traffic);
+  BlockId layer_block(LayerKind kind, const ChunkPass& pass);
+  Block sharded(const Chunk& chunk, const ChunkPass& pass);
+  Block prefetching(const Chunk& chunk, const ChunkPass& pass);
+  Block reducing(const Chunk& chunk, const ChunkPass& pass);
   void append_rolled(Block& block, Block round);
 
   const Training& training_;
   const TrainingPlan& plan_;
-  const ModelWork& pieces_;
+  const ModelWork& work_;
   Program& program_;
-  std::map<std::tuple<Chunk, Traversal>, BlockId> chunk_blocks_;
-  std::map<std::tuple<LayerKind, Traversal::Part, bool>, BlockId> piece_blocks_;
+  std::map<std::tuple<Chunk, ChunkPass>, BlockId> chunk_blocks_;
+  std::map<std::tuple<LayerKind, ChunkPass::Part, bool>, BlockId> layer_blocks_;
 };
 
 }  // namespace astra

@@ -1,4 +1,4 @@
-#include "workload/trace/chakra/messages.h"
+#include "workload/trace/chakra/reader/protobuf.h"
 
 #include <fmt/core.h>
 

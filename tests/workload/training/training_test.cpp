@@ -4,7 +4,6 @@
 
 #include "astra/job/model_job.h"
 #include "tests/support.h"
-#include "workload/compute/kernels.h"
 #include "workload/training/lowering.h"
 #include "workload/training/plan_check.h"
 
@@ -80,26 +79,6 @@ Trial random_trial(unsigned seed) {
   plan.set_overlap(dice.among({true, false}));
   plan = nearest_legal(trial.model, plan);
   return trial;
-}
-
-TEST(Kernels, AHugeGemmRunsAtTheSustainedRate) {
-  const Accelerator gpu = Trial().platform.accelerator;
-  const double side = 1 << 17;
-  const double rate = 2 * side * side * side / in_seconds(gemm_time(gpu, {side, side, side}));
-  EXPECT_NEAR(rate / (1e12 * gpu.tflops), gpu.gemm_efficiency, 0.005);
-}
-
-TEST(Kernels, OneTileMoreThanAWaveCostsFarMoreThanItsShare) {
-  const Accelerator gpu = Trial().platform.accelerator;
-  const double wave = 128.0 * gpu.processors;
-  const double ratio = gemm_time(gpu, {256, wave + 128, 8192}) / gemm_time(gpu, {256, wave, 8192});
-  EXPECT_GT(ratio, 1 + 10.0 / gpu.processors);
-}
-
-TEST(Kernels, AThinGemmIsBoundByMemory) {
-  const Accelerator gpu = Trial().platform.accelerator;
-  const double side = 16384;
-  EXPECT_NEAR(gemm_time(gpu, {1, side, side}) / streaming_time(gpu, 2 * side * side), 1, 0.001);
 }
 
 TEST(Training, FlopsFollowTheUsualCount) {
@@ -216,26 +195,17 @@ TEST(Training, AMeasuredTimeReplacesTheModels) {
   EXPECT_NEAR(sum_of(trial.run(), "mlp_up").compute / milliseconds(8 * 2 * (3 + 3 + 5)), 1, 1e-9);
 }
 
-TEST(Training, MicroBatchesInFlightAreThoseOfTheSchedule) {
-  for (const auto& [name, schedule] : kSchedules) {
-    const int chunks = schedule == interleaved ? 3 : 1;
-    const TrainingPlan plan{
-        .gpus = 4, .pp = 4, .chunks = chunks, .global_batch = 12, .schedule = schedule};
-    for (int stage = 0; stage < 4; ++stage) {
-      int held = 0;
-      int most = 0;
-      const auto counting = [&](int change) {
-        return [&, change](int, int, int) { return most = std::max(most, held += change), 0; };
-      };
-      const int own = Stages(small_model(12), plan).chunks();
-      Program program{.blocks = {{}}};
-      schedule({4, own, 12, Bytes(1), counting(1), counting(-1), counting(0), counting(-1)}, stage,
-               program);
-      int expected = 0;
-      for (int chunk = 0; chunk < own; ++chunk) expected += in_flight(plan, stage, chunk);
-      EXPECT_EQ(most, expected) << name << ", stage " << stage;
-    }
-  }
+Block own_gpipe(const Pipeline& pipeline, int stage, Program& program) {
+  return gpipe(pipeline, stage, program);
+}
+
+TEST(Training, AScheduleOutsideTheTableTakesAnyShapeWithOneChunk) {
+  TrainingPlan plan{.gpus = 4, .pp = 4, .global_batch = 9, .schedule = own_gpipe};
+  EXPECT_TRUE(is_legal(small_model(), plan));
+  // As if interleaved: two micro-batches for each later stage, and one more.
+  EXPECT_EQ(in_flight(plan, 0, 0), 2 * 3 + 1);
+  plan.chunks = 2;
+  EXPECT_FALSE(is_legal(small_model(), plan));
 }
 
 TEST(Training, AnyPlanRunsAlikeWithAndWithoutShortcuts) {

@@ -1,12 +1,14 @@
-#include "workload/training/chunk_blocks.h"
+#include "workload/training/lowering/chunk_blocks.h"
 
 #include <algorithm>
 #include <cmath>
 
+#include "workload/training/optimizer.h"
+
 namespace astra {
 namespace {
 
-using Part = Traversal::Part;
+using Part = ChunkPass::Part;
 
 constexpr Label kGatherLabel{static_cast<int>(Operator::kParameters), Pass::kForward};
 constexpr Label kReduceLabel{static_cast<int>(Operator::kGradients), Pass::kWeightGradient};
@@ -44,55 +46,54 @@ bool repeat_last_round(Block& block, const std::vector<LayerRun>& order, std::si
 }  // namespace
 
 bool ChunkBlocks::prefetches() const {
-  return plan_.prefetch_parameters &&
-         (plan_.sharding == Sharding::kOptimizer || plan_.sharding == Sharding::kGradients);
+  return plan_.prefetch_parameters && gathers_weights_once(plan_.sharding);
 }
 
 bool ChunkBlocks::reduces_in_buckets() const {
   return plan_.overlap_gradients && plan_.sharding < Sharding::kGradients;
 }
 
-BlockId ChunkBlocks::block(const Chunk& chunk, const Traversal& traversal) {
-  const auto [entry, is_new] = chunk_blocks_.try_emplace({chunk, traversal});
+BlockId ChunkBlocks::block(const Chunk& chunk, const ChunkPass& pass) {
+  const auto [entry, is_new] = chunk_blocks_.try_emplace({chunk, pass});
   if (!is_new) return entry->second;
 
-  const bool forward = traversal.part == Part::kForward;
+  const bool forward = pass.part == Part::kForward;
   Block block;
-  if (forward && traversal.synchronises) {
-    block = prefetching(chunk, traversal);
+  if (forward && pass.synchronises) {
+    block = prefetching(chunk, pass);
   } else if (plan_.sharding >= Sharding::kGradients) {
-    block = sharded(chunk, traversal);
-  } else if (traversal.synchronises && reduces_in_buckets()) {
-    block = reducing(chunk, traversal);
+    block = sharded(chunk, pass);
+  } else if (pass.synchronises && reduces_in_buckets()) {
+    block = reducing(chunk, pass);
   } else {
-    for (const LayerRun& pieces : chunk) run(block, pieces, traversal, Time());
+    for (const LayerRun& layers : chunk) run(block, layers, pass, Time());
     if (!forward) std::reverse(block.begin(), block.end());
   }
   return entry->second = program_.add(std::move(block));
 }
 
 BlockId ChunkBlocks::first_forward(const Chunk& chunk, bool leads, const Chunk* next) {
-  Block pass;
-  await_weights(pass);
-  pass.emplace_back(Repeat{block(chunk, {.synchronises = leads})});
+  Block first;
+  await_weights(first);
+  first.emplace_back(Repeat{block(chunk, {.synchronises = leads})});
   if (next != nullptr) {
-    const Time traffic = gather(pass, weights_of(*next), true);
-    pass.emplace_back(Compute{training_.slowdown(traffic, traffic), kGatherLabel});
+    const Time traffic = gather(first, weights_of(*next), true);
+    first.emplace_back(Compute{training_.slowdown(traffic, traffic), kGatherLabel});
   }
-  return program_.add(std::move(pass));
+  return program_.add(std::move(first));
 }
 
-Block ChunkBlocks::opening(const Chunk& first, bool leads, const Weights& weights) const {
+Block ChunkBlocks::before_first_pass(const Chunk& first, bool leads, const Weights& weights) const {
   Block block;
   if (prefetches()) {
     gather(block, leads ? weights_of(buckets(first, false).front()) : weights_of(first), true);
-  } else if (plan_.sharding == Sharding::kOptimizer || plan_.sharding == Sharding::kGradients) {
+  } else if (gathers_weights_once(plan_.sharding)) {
     gather(block, weights, false);
   }
   return block;
 }
 
-Block ChunkBlocks::reduction(const Weights& weights) const {
+Block ChunkBlocks::after_last_pass(const Weights& weights) const {
   Block block;
   if (reduces_in_buckets()) {
     await_weights(block);
@@ -103,7 +104,7 @@ Block ChunkBlocks::reduction(const Weights& weights) const {
 }
 
 /// Each bucket runs while the next one's weights arrive.
-Block ChunkBlocks::prefetching(const Chunk& chunk, const Traversal& traversal) {
+Block ChunkBlocks::prefetching(const Chunk& chunk, const ChunkPass& pass) {
   const std::vector<Bucket> order = buckets(chunk, false);
   Block block;
   for (std::size_t i = 0; i < order.size(); ++i) {
@@ -111,7 +112,7 @@ Block ChunkBlocks::prefetching(const Chunk& chunk, const Traversal& traversal) {
     Block round;
     const Time traffic =
         i + 1 < order.size() ? gather(round, weights_of(order[i + 1]), true) : Time();
-    run(round, order[i], traversal, traffic);
+    run(round, order[i], pass, traffic);
     await_weights(round);
     append_rolled(block, std::move(round));
   }
@@ -119,14 +120,14 @@ Block ChunkBlocks::prefetching(const Chunk& chunk, const Traversal& traversal) {
 }
 
 /// Each bucket's gradients leave as soon as they are ready, and nothing waits for them.
-Block ChunkBlocks::reducing(const Chunk& chunk, const Traversal& traversal) {
+Block ChunkBlocks::reducing(const Chunk& chunk, const ChunkPass& pass) {
   Block block;
   Time traffic;
   const std::vector<Bucket> order = buckets(chunk, true);
   for (std::size_t i = 0; i < order.size(); ++i) {
     if (repeat_last_round(block, order, i)) continue;
     Block round;
-    run(round, order[i], traversal, traffic);
+    run(round, order[i], pass, traffic);
     traffic = reduce(round, weights_of(order[i]), true);
     append_rolled(block, std::move(round));
   }
@@ -135,8 +136,8 @@ Block ChunkBlocks::reducing(const Chunk& chunk, const Traversal& traversal) {
 
 /// No rank keeps whole gradients, and perhaps no whole weights, so they travel in every pass:
 /// beside a bucket, the gradients of the one before and the weights of the one after.
-Block ChunkBlocks::sharded(const Chunk& chunk, const Traversal& traversal) {
-  const Part part = traversal.part;
+Block ChunkBlocks::sharded(const Chunk& chunk, const ChunkPass& pass) {
+  const Part part = pass.part;
   const bool gathers = plan_.sharding == Sharding::kParameters && part != Part::kWeightGradient;
   const bool reduces = part == Part::kBackward || part == Part::kWeightGradient;
   const std::vector<Bucket> order = buckets(chunk, part != Part::kForward);
@@ -156,7 +157,7 @@ Block ChunkBlocks::sharded(const Chunk& chunk, const Traversal& traversal) {
         traffic += gather(round, weights_of(order[i + 1]), background);
       }
     }
-    run(round, order[i], traversal, traffic);
+    run(round, order[i], pass, traffic);
     await_weights(round);
     append_rolled(block, std::move(round));
   }
@@ -171,7 +172,7 @@ std::vector<ChunkBlocks::Bucket> ChunkBlocks::buckets(const Chunk& chunk, bool b
           : std::max(kLeastBucket, kBucketPerRank * training_.communicator(Axis::kDp).size);
   std::vector<Bucket> order;
   for (const auto [kind, count] : chunk) {
-    const double each = std::max(1.0, pieces_[kind].weights.total());
+    const double each = std::max(1.0, work_[kind].weights.total());
     const int most = static_cast<int>(std::clamp<double>(std::ceil(wanted / each), 1, count));
     for (int left = count; left > 0; left -= most) order.push_back({kind, std::min(left, most)});
   }
@@ -180,12 +181,12 @@ std::vector<ChunkBlocks::Bucket> ChunkBlocks::buckets(const Chunk& chunk, bool b
 }
 
 Weights ChunkBlocks::weights_of(const Bucket& bucket) const {
-  return pieces_[bucket.kind].weights * bucket.count;
+  return work_[bucket.kind].weights * bucket.count;
 }
 
 Weights ChunkBlocks::weights_of(const Chunk& chunk) const {
   Weights sum;
-  for (const LayerRun& pieces : chunk) sum += weights_of(pieces);
+  for (const LayerRun& layers : chunk) sum += weights_of(layers);
   return sum;
 }
 
@@ -194,10 +195,8 @@ Time ChunkBlocks::gather(Block& block, const Weights& weights, bool background) 
 }
 
 Time ChunkBlocks::reduce(Block& block, const Weights& weights, bool background) const {
-  const Collective collective =
-      plan_.sharding == Sharding::kNone ? Collective::kAllReduce : Collective::kReduceScatter;
-  return communicate(block, collective, weights, training_.stack.reduction_bytes, kReduceLabel,
-                     background);
+  return communicate(block, gradient_collective(plan_.sharding), weights,
+                     training_.stack.reduction_bytes, kReduceLabel, background);
 }
 
 /// Returns for about how long it runs beside compute.
@@ -214,30 +213,29 @@ Time ChunkBlocks::communicate(Block& block, Collective collective, const Weights
   return traffic;
 }
 
-void ChunkBlocks::run(Block& block, const Bucket& bucket, const Traversal& traversal,
-                      Time traffic) {
-  block.emplace_back(Repeat{piece_block(bucket.kind, traversal), bucket.count});
+void ChunkBlocks::run(Block& block, const Bucket& bucket, const ChunkPass& pass, Time traffic) {
+  block.emplace_back(Repeat{layer_block(bucket.kind, pass), bucket.count});
   if (traffic.is_zero()) return;
-  const LayerWork& piece = pieces_[bucket.kind];
-  const bool forward = traversal.part == Part::kForward;
-  const Time compute = compute_of(forward ? piece.forward : piece.backward) * bucket.count;
+  const LayerWork& layer = work_[bucket.kind];
+  const bool forward = pass.part == Part::kForward;
+  const Time compute = compute_of(forward ? layer.forward : layer.backward) * bucket.count;
   block.emplace_back(
       Compute{training_.slowdown(compute, traffic), forward ? kGatherLabel : kReduceLabel});
 }
 
-BlockId ChunkBlocks::piece_block(LayerKind kind, const Traversal& traversal) {
-  const bool paired = traversal.paired && kind == LayerKind::kExpertLayer && plan_.ep > 1;
-  const auto [entry, is_new] = piece_blocks_.try_emplace({kind, traversal.part, paired});
+BlockId ChunkBlocks::layer_block(LayerKind kind, const ChunkPass& pass) {
+  const bool paired = pass.paired && kind == LayerKind::kExpertLayer && plan_.ep > 1;
+  const auto [entry, is_new] = layer_blocks_.try_emplace({kind, pass.part, paired});
   if (!is_new) return entry->second;
 
-  const LayerWork& piece = pieces_[kind];
-  const Actions& actions = traversal.part == Part::kForward ? piece.forward : piece.backward;
+  const LayerWork& layer = work_[kind];
+  const Actions& actions = pass.part == Part::kForward ? layer.forward : layer.backward;
   Block hidden;
   Time traffic;
   Block block;
   block.reserve(2 * actions.size());
   for (const Action& action : actions) {
-    if (!belongs_to(action, traversal.part)) continue;
+    if (!belongs_to(action, pass.part)) continue;
     const Label label{static_cast<int>(action.op), action.pass};
     const std::optional<Transfer>& transfer = action.transfer;
     if (transfer && action.overlapped) block.emplace_back(to_op(*transfer, label, true));

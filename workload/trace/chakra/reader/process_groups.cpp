@@ -1,4 +1,4 @@
-#include "workload/trace/chakra/process_groups.h"
+#include "workload/trace/chakra/reader/process_groups.h"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 
 #include "system/core/cluster.h"
 #include "system/input/json_input.h"
-#include "workload/trace/chakra/messages.h"
+#include "workload/trace/chakra/reader/protobuf.h"
 #include "workload/trace/chakra/schema.h"
 
 namespace astra::chakra {
