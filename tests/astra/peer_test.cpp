@@ -3,7 +3,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <boost/algorithm/string.hpp>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "tests/support.h"
@@ -66,8 +69,45 @@ TEST_F(Peer, FlowIsCloseToSimAisPacketLevel) {
   EXPECT_NEAR(ideal_us("dp-allreduce-128", "Spectrum-X") / 10'334, 1, 0.1);
   EXPECT_NEAR(ideal_us("alltoall-ep64-128", "Spectrum-X") / 1'287, 1, 0.1);
   EXPECT_NEAR(ideal_us("gpt13b-128-nonzero", "Spectrum-X") / 1'318'760, 1, 0.1);
-  for (const char* workload : {"dp-allreduce-128", "alltoall-ep64-128"}) {
-    EXPECT_GT(ideal_us(workload, "DCN+SingleToR"), 2.5 * ideal_us(workload, "Spectrum-X"));
+}
+
+// DCN+ has two leaves with 8 uplinks each. The all-reduce is 8 rings, each of which crosses once in
+// each direction at a NIC's rate. So the uplinks just suffice, and under ECMP the job slows by the
+// most connections that hash onto any one of them.
+TEST_F(Peer, OnDcnPlusAnAllReduceSlowsByItsWorstHashCollision) {
+  constexpr int kUplinks = 8;
+  constexpr int kDraws = 4000;
+  Dice dice(1);
+  double expected = 0;
+  for (int draw = 0; draw < kDraws; ++draw) {
+    std::array<int, 2 * kUplinks> loads{};
+    for (int connection = 0; connection < 2 * 8; ++connection) {
+      ++loads[connection % 2 * kUplinks + dice.between(0, kUplinks - 1)];
+    }
+    expected += 1.0 * std::ranges::max(loads) / kDraws;
+  }
+
+  const double rail = ideal_us("dp-allreduce-128", "Spectrum-X");
+  EXPECT_NEAR(ideal_us("dp-allreduce-128", "DCN+SingleToR", {"--routing", "spray"}) / rail, 1,
+              0.01);
+  constexpr int kSeeds = 50;
+  double mean = 0;
+  for (int seed = 0; seed < kSeeds; ++seed) {
+    const double slowdown =
+        ideal_us("dp-allreduce-128", "DCN+SingleToR", {"--seed", std::to_string(seed)}) / rail;
+    EXPECT_NEAR(slowdown, std::round(slowdown), 0.01) << seed;
+    mean += slowdown / kSeeds;
+  }
+  // About 3. One draw's standard deviation is 0.7, so this is three standard errors.
+  EXPECT_NEAR(mean, expected, 0.3);
+}
+
+// An all-to-all fills the uplinks however it is routed, and collisions can only add to that.
+TEST_F(Peer, OnDcnPlusAnAllToAllIsBoundByTheUplinks) {
+  const double sprayed = ideal_us("alltoall-ep64-128", "DCN+SingleToR", {"--routing", "spray"});
+  EXPECT_GT(sprayed, 2.5 * ideal_us("alltoall-ep64-128", "Spectrum-X"));
+  for (const char* seed : {"0", "1", "2", "3"}) {
+    EXPECT_GE(ideal_us("alltoall-ep64-128", "DCN+SingleToR", {"--seed", seed}), sprayed) << seed;
   }
 }
 
