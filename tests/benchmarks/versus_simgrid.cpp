@@ -170,7 +170,7 @@ bool compare() {
   fmt::print("| largest difference over the flow's duration | {:.1e} |\n", largest_share);
   fmt::print("| simai | {:.3f} s |\n", ours.wall_seconds);
   fmt::print("| SimGrid | {:.3f} s |\n", theirs.wall_seconds);
-  fmt::print("| speed-up (target: 10) | {:.1f} |\n", theirs.wall_seconds / ours.wall_seconds);
+  fmt::print("| speed-up | {:.1f} |\n", theirs.wall_seconds / ours.wall_seconds);
   return largest_share <= kTolerance;
 }
 
