@@ -33,9 +33,16 @@ set(package ${CMAKE_INSTALL_LIBDIR}/cmake/simai)
 install(TARGETS simai_library simai_cli simai_astra simai_page_frame simai_configs simai_network
                 simai_workload simai_system
         EXPORT simaiTargets COMPONENT dev INCLUDES DESTINATION ${headers})
-install(DIRECTORY astra configs network system workload DESTINATION ${headers} COMPONENT dev
-        FILES_MATCHING PATTERN "*.h"
-        REGEX "/(astra/cli/mpi|network/ns3/helper|configs/[^/.]+)$" EXCLUDE)
+# The second root declares what simai::cli offers.
+install(CODE "set(roots astra/api.h astra/cli/commands.h)
+              set(source [[${PROJECT_SOURCE_DIR}]])
+              set(destination [[${headers}]])
+              include([[${CMAKE_CURRENT_LIST_DIR}/install_headers.cmake]])"
+        COMPONENT dev)
+foreach(path IN LISTS simai_moved_headers)
+  cmake_path(GET path PARENT_PATH folder)
+  install(FILES ${simai_forwarding_headers}/${path} DESTINATION ${headers}/${folder} COMPONENT dev)
+endforeach()
 install(EXPORT simaiTargets NAMESPACE simai:: DESTINATION ${package} COMPONENT dev)
 write_basic_package_version_file(simaiConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/simaiConfig.cmake cmake/linked_libraries.cmake
