@@ -2,6 +2,8 @@
 # Sourced by the other scripts: finds the repository, installs packages and builds.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# The scripts and the tests run in other folders.
+if [[ -d ${SIMAI_SHARED:-} ]]; then SIMAI_SHARED=$(cd "$SIMAI_SHARED" && pwd); fi
 
 readonly build_packages=(g++ cmake ninja-build libboost-graph-dev libboost-program-options-dev
   libboost-regex-dev libeigen3-dev libfmt-dev nlohmann-json3-dev libyaml-cpp-dev libtbb-dev
@@ -66,4 +68,10 @@ configure() {
 # Builds the target given, or everything.
 build() {
   cmake --build "$root/build" --parallel "$(job_count)" --target "${1:-all}"
+}
+
+# Arguments: a preset, its build folder, and more for ctest. Leaves the results in FOLDER/tests.xml.
+run_tests() {
+  (cd "$root" && ctest --preset "$1" --parallel "$(job_count)" --no-tests=error \
+    --output-junit "$root/$2/tests.xml" "${@:3}")
 }
