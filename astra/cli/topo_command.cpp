@@ -4,7 +4,7 @@
 #include "astra/cli/network_options.h"
 #include "astra/cli/output_folder.h"
 #include "astra/tools/topo/reports.h"
-#include "network/topology/formats.h"
+#include "network/formats/formats.h"
 
 namespace astra {
 namespace {

@@ -3,7 +3,7 @@
 #include <stdexcept>
 
 #include "astra/run/backends.h"
-#include "network/faults/damage.h"
+#include "network/faults/apply_faults.h"
 
 namespace astra {
 

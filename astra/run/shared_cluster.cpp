@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "astra/run/backends.h"
-#include "network/faults/damage.h"
+#include "network/faults/apply_faults.h"
 
 namespace astra {
 namespace {

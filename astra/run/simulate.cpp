@@ -8,8 +8,8 @@
 #include "astra/presets/presets.h"
 #include "astra/run/backends.h"
 #include "astra/run/collective_time_cache.h"
-#include "network/faults/cut.h"
-#include "network/faults/damage.h"
+#include "network/faults/disconnection.h"
+#include "network/faults/apply_faults.h"
 #include "system/runtime/runtime.h"
 
 namespace astra {

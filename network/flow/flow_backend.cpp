@@ -5,9 +5,9 @@
 #include <tuple>
 
 #include "network/backend/run_table.h"
-#include "network/flow/fault_player.h"
+#include "network/flow/fault_injector.h"
 #include "network/flow/fluid_network.h"
-#include "network/flow/fold.h"
+#include "network/flow/symmetry.h"
 #include "system/core/stopwatch.h"
 
 namespace astra {

@@ -8,7 +8,7 @@
 #include "network/ns3/connection.h"
 #include "network/ns3/helper_process.h"
 #include "network/ns3/messages.h"
-#include "network/routing/wiring.h"
+#include "network/routing/routed_flows.h"
 #include "system/runtime/network_backend.h"
 
 namespace astra::cosim {

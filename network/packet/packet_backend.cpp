@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "network/backend/run_table.h"
-#include "network/packet/archipelago.h"
+#include "network/packet/shortcuts/partition_scheduler.h"
 
 namespace astra {
 namespace {

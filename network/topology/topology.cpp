@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "network/topology/formats.h"
+#include "network/formats/formats.h"
 
 namespace astra {
 

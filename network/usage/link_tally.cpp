@@ -9,7 +9,7 @@
 
 #include "network/routing/edge_route.h"
 #include "network/routing/hop_cost.h"
-#include "network/usage/link_atlas.h"
+#include "network/usage/link_locator.h"
 #include "system/collective/planner.h"
 
 namespace astra {

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <utility>
 
-#include "network/usage/link_atlas.h"
+#include "network/usage/link_locator.h"
 #include "network/usage/link_history.h"
 #include "network/usage/link_tally.h"
 #include "system/core/statistics.h"

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "network/topology/formats.h"
+#include "network/formats/formats.h"
 #include "tests/support.h"
 
 namespace astra::test {

@@ -10,7 +10,7 @@
 #include "astra/measured/fleet/criteria.h"
 #include "astra/measured/fleet/fleet_bench.h"
 #include "astra/measured/fleet/fleet_summary.h"
-#include "network/topology/formats.h"
+#include "network/formats/formats.h"
 #include "tests/support.h"
 
 namespace astra::test {

@@ -2,7 +2,7 @@
 
 #include "network/routing/fabric_figures.h"
 #include "network/routing/make_router.h"
-#include "network/topology/formats.h"
+#include "network/formats/formats.h"
 #include "tests/support.h"
 
 namespace astra::test {

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "astra/presets/presets.h"
-#include "network/topology/formats.h"
+#include "network/formats/formats.h"
 #include "system/input/quantity.h"
 
 namespace astra {

@@ -1,4 +1,4 @@
-#include "network/faults/damage.h"
+#include "network/faults/apply_faults.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <utility>
 
-#include "network/faults/parts.h"
+#include "network/faults/link_selector.h"
 #include "system/core/hash.h"
 
 namespace astra {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "network/faults/damage.h"
+#include "network/faults/apply_faults.h"
 #include "network/routing/router.h"
 
 namespace astra {

@@ -5,7 +5,7 @@
 #include "network/packet/settings_input.h"
 #include "network/topology/dimensions.h"
 #include "network/topology/dragonfly.h"
-#include "network/topology/formats.h"
+#include "network/formats/formats.h"
 #include "system/input/json_input.h"
 #include "system/input/quantity.h"
 

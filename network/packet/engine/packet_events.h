@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "network/packet/port.h"
+#include "network/packet/switch/port.h"
 #include "system/core/event_key.h"
 #include "system/core/memory.h"
 

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "network/topology/dimensions.h"
-#include "network/topology/formats.h"
+#include "network/formats/formats.h"
 #include "system/input/quantity.h"
 #include "system/input/yaml_input.h"
 

@@ -1,4 +1,4 @@
-#include "network/usage/link_atlas.h"
+#include "network/usage/link_locator.h"
 
 #include <fmt/core.h>
 

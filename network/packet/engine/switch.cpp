@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "network/packet/wire_protocol.h"
+#include "network/packet/engine/packet_engine.h"
 #include "system/core/hash.h"
 
 namespace astra {

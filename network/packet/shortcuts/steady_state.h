@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "network/packet/message.h"
-#include "network/packet/wire_protocol.h"
+#include "network/packet/transport/message.h"
+#include "network/packet/engine/packet_engine.h"
 
 namespace astra {
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "network/packet/congestion/congestion_control.h"
-#include "network/packet/fabric.h"
-#include "network/routing/wiring.h"
+#include "network/packet/switch/packet_fabric.h"
+#include "network/routing/routed_flows.h"
 
 namespace astra {
 

@@ -1,4 +1,4 @@
-#include "network/flow/fault_player.h"
+#include "network/flow/fault_injector.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "network/packet/steady_state.h"
+#include "network/packet/shortcuts/steady_state.h"
 
 #include <algorithm>
 #include <cmath>

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "network/faults/faults.h"
-#include "network/usage/link_atlas.h"
+#include "network/usage/link_locator.h"
 
 namespace astra {
 

@@ -1,4 +1,4 @@
-#include "network/routing/wiring.h"
+#include "network/routing/routed_flows.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "network/flow/fold.h"
+#include "network/flow/symmetry.h"
 
 #include <algorithm>
 #include <bit>

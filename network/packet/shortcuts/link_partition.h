@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "network/packet/steady_state.h"
-#include "network/packet/wire_protocol.h"
+#include "network/packet/shortcuts/steady_state.h"
+#include "network/packet/engine/packet_engine.h"
 
 namespace astra {
 

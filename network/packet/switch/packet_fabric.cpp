@@ -1,11 +1,11 @@
-#include "network/packet/fabric.h"
+#include "network/packet/switch/packet_fabric.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "network/routing/wiring.h"
+#include "network/routing/routed_flows.h"
 
 namespace astra {
 namespace {

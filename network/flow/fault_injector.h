@@ -7,7 +7,7 @@
 
 #include "network/backend/backend_context.h"
 #include "network/flow/fluid_network.h"
-#include "network/flow/fold.h"
+#include "network/flow/symmetry.h"
 
 namespace astra {
 

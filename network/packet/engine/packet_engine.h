@@ -1,7 +1,7 @@
 #pragma once
 
-#include "network/packet/message.h"
-#include "network/packet/packet_events.h"
+#include "network/packet/transport/message.h"
+#include "network/packet/engine/packet_events.h"
 
 namespace astra {
 

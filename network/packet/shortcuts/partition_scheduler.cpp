@@ -1,4 +1,4 @@
-#include "network/packet/archipelago.h"
+#include "network/packet/shortcuts/partition_scheduler.h"
 
 #include <algorithm>
 #include <boost/pending/disjoint_sets.hpp>

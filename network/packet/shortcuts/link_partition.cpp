@@ -1,4 +1,4 @@
-#include "network/packet/island.h"
+#include "network/packet/shortcuts/link_partition.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "network/packet/port.h"
+#include "network/packet/switch/port.h"
 
 #include <algorithm>
 

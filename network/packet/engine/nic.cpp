@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "network/packet/wire_protocol.h"
+#include "network/packet/engine/packet_engine.h"
 
 namespace astra {
 namespace {

@@ -1,11 +1,11 @@
-#include "network/faults/cut.h"
+#include "network/faults/disconnection.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 
-#include "network/flow/fault_player.h"
+#include "network/flow/fault_injector.h"
 #include "system/input/quantity.h"
 
 namespace astra {

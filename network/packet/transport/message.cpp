@@ -1,4 +1,4 @@
-#include "network/packet/message.h"
+#include "network/packet/transport/message.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "network/faults/parts.h"
+#include "network/faults/link_selector.h"
 
 #include <fmt/format.h>
 

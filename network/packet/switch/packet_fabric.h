@@ -6,7 +6,7 @@
 
 #include "network/backend/backend_context.h"
 #include "network/packet/congestion/congestion_control.h"
-#include "network/packet/port.h"
+#include "network/packet/switch/port.h"
 #include "network/routing/graph_router.h"
 
 namespace astra {

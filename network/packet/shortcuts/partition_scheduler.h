@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "network/packet/island.h"
+#include "network/packet/shortcuts/link_partition.h"
 #include "system/core/event_queue.h"
 
 namespace astra {

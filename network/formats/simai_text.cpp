@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "network/topology/formats.h"
+#include "network/formats/formats.h"
 #include "system/input/quantity.h"
 
 namespace astra {
