@@ -82,7 +82,7 @@ std::optional<LinkUsage> links_if_cheap(const Result& result, const Topology& to
         "above {} GPUs this backend leaves the links' loads out; --tables works them out", most));
     return std::nullopt;
   }
-  const auto is_passing = [](const FabricFault& fault) { return !fault.trouble.lasts(); };
+  const auto is_passing = [](const FabricFault& fault) { return !fault.impairment.lasts(); };
   if (settings.faults && std::ranges::any_of(settings.faults->fabric, is_passing)) {
     notes.assume("the links' loads leave out the faults that begin or end during the run");
   }

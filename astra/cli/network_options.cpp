@@ -5,8 +5,8 @@
 #include "astra/measured/channels/channel_map.h"
 #include "astra/presets/presets.h"
 #include "astra/report/sections/network_log.h"
+#include "network/formats/formats.h"
 #include "network/packet/congestion/congestion_control.h"
-#include "network/packet/settings_input.h"
 #include "system/input/quantity.h"
 
 namespace astra {

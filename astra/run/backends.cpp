@@ -27,9 +27,9 @@ const BackendKind& first_backend_that(bool BackendKind::*feature) {
 
 void check_backend_models(const Faults& faults, const BackendKind& backend) {
   for (const FabricFault& fault : faults.fabric) {
-    const bool is_loss = fault.trouble.ailment == LinkFaultKind::kLossy;
+    const bool is_loss = fault.impairment.ailment == LinkFaultKind::kLossy;
     const auto support = is_loss ? &BackendKind::loss_faults : &BackendKind::link_faults;
-    const auto needed = fault.trouble.lasts() ? FaultSupport::kWholeRun : FaultSupport::kTimed;
+    const auto needed = fault.impairment.lasts() ? FaultSupport::kWholeRun : FaultSupport::kTimed;
     if (backend.*support >= needed) continue;
 
     std::string_view lack = "a link that changes during the run";

@@ -10,11 +10,11 @@ namespace astra {
 LinkUsage link_usage_of(const Result& result, const Topology& topology, const Settings& settings) {
   if (result.record == nullptr) throw std::invalid_argument("link loads need a watched run");
   if (settings.faults) {
-    const Tenant tenant{"", result.record->placement, result.ranks};
-    const Faults faults = pinned(*settings.faults, {tenant}, topology.shape, settings.seed);
+    const JobPlacement job{"", result.record->placement, result.ranks};
+    const Faults faults = resolve_gpus(*settings.faults, {job}, topology.shape, settings.seed);
     Settings rest = settings;
     rest.faults = nullptr;
-    return link_usage_of(result, damaged(topology, faults, settings.seed), rest);
+    return link_usage_of(result, with_fabric_faults(topology, faults, settings.seed), rest);
   }
   const BackendKind& backend = backend_kind(settings.backend);
   const Routing routing = backend.routing(topology.transport.routing);

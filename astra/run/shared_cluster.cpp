@@ -52,7 +52,7 @@ SharedCluster::SharedCluster(const std::vector<ClusterJob>& jobs, const Topology
   }
   if (settings_.faults) {
     settings_.faults = std::make_shared<const Faults>(
-        pinned(*settings_.faults, tenants_of(jobs_), topology.shape, settings_.seed));
+        resolve_gpus(*settings_.faults, placements_of(jobs_), topology.shape, settings_.seed));
   }
 }
 

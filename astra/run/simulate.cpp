@@ -8,8 +8,8 @@
 #include "astra/presets/presets.h"
 #include "astra/run/backends.h"
 #include "astra/run/collective_time_cache.h"
-#include "network/faults/disconnection.h"
 #include "network/faults/apply_faults.h"
+#include "network/faults/disconnection.h"
 #include "system/runtime/runtime.h"
 
 namespace astra {
@@ -46,17 +46,18 @@ void check_placements(const std::vector<Job>& jobs, int gpus) {
 
 std::vector<Result> simulate_with_faults(std::vector<Job> jobs, const Topology& topology,
                                          Settings settings, Notes& notes) {
-  const Faults faults = pinned(*settings.faults, tenants_of(jobs), topology.shape, settings.seed);
+  const Faults faults =
+      resolve_gpus(*settings.faults, placements_of(jobs), topology.shape, settings.seed);
   check_backend_models(faults, backend_kind(settings.backend));
-  slow_down(jobs, faults, notes);
-  const Topology faulty = damaged(topology, faults, settings.seed);
+  add_slowdowns(jobs, faults, notes);
+  const Topology faulty = with_fabric_faults(topology, faults, settings.seed);
   settings.faults = nullptr;
   settings.prices = nullptr;
   if (settings.jitter == 0) settings.jitter = faults.jitter;
   try {
     return simulate(jobs, faulty, settings, notes);
   } catch (const NoPath& error) {
-    report_cut(error, tenants_of(jobs), faulty);
+    throw_if_disconnected(error, placements_of(jobs), faulty);
     throw;
   }
 }

@@ -11,12 +11,15 @@ class AnalyticalBackend final : public NetworkBackend {
  public:
   explicit AnalyticalBackend(const BackendContext& context)
       : queue_(context.queue),
-        prices_(own_prices_.emplace(context.topology, context.planner, context.exact)) {}
-  AnalyticalBackend(CollectiveTimes& prices, EventQueue& queue) : queue_(queue), prices_(prices) {}
+        collective_times_(own_times_.emplace(context.topology, context.planner, context.exact)) {}
+  AnalyticalBackend(CollectiveTimes& times, EventQueue& queue)
+      : queue_(queue), collective_times_(times) {}
 
   bool models_contention() const override { return false; }
 
-  Time time_alone(const Operation& operation) override { return prices_.time_of(operation); }
+  Time time_alone(const Operation& operation) override {
+    return collective_times_.time_of(operation);
+  }
 
   bool prepare(const std::vector<Operation>& operations, bool may_fold) override {
     for (const Operation& operation : operations) times_.push_back(time_alone(operation));
@@ -29,8 +32,8 @@ class AnalyticalBackend final : public NetworkBackend {
 
  private:
   EventQueue& queue_;
-  std::optional<CollectiveTimes> own_prices_;
-  CollectiveTimes& prices_;
+  std::optional<CollectiveTimes> own_times_;
+  CollectiveTimes& collective_times_;
   std::vector<Time> times_;
 };
 
@@ -41,8 +44,8 @@ std::unique_ptr<NetworkBackend> make_analytical_backend(const BackendContext& co
   return std::make_unique<AnalyticalBackend>(context);
 }
 
-std::unique_ptr<NetworkBackend> analytical_backend_on(CollectiveTimes& prices, EventQueue& queue) {
-  return std::make_unique<AnalyticalBackend>(prices, queue);
+std::unique_ptr<NetworkBackend> analytical_backend_on(CollectiveTimes& times, EventQueue& queue) {
+  return std::make_unique<AnalyticalBackend>(times, queue);
 }
 
 }  // namespace astra

@@ -7,7 +7,7 @@
 namespace astra {
 
 CollectiveTimes::CollectiveTimes(const Topology& topology, Planner& planner, bool exact)
-    : topology_(topology),
+    : gpus_per_domain_(topology.shape.gpus_per_domain),
       planner_(planner),
       tracer_(topology, Routing::kSpray, /*seed=*/0),
       clos_(topology.clos && !exact ? &*topology.clos : nullptr) {}
@@ -16,11 +16,11 @@ Time CollectiveTimes::time_of(const Operation& operation) {
   // Like operations share an entry, which keeps the table in the processor's cache.
   const Operation like{operation.collective, operation.size, simplest_like(operation.groups)};
   if (const auto found = times_.find(like); found != times_.end()) return found->second;
-  const Time time = work_out(like.collective, like.size, sample_of(like.groups));
+  const Time time = compute_time(like.collective, like.size, sample_of(like.groups));
   return times_[like] = time;
 }
 
-Time CollectiveTimes::work_out(Collective collective, Bytes size, Sample& sample) {
+Time CollectiveTimes::compute_time(Collective collective, Bytes size, Sample& sample) {
   Time time;
   std::vector<const Pattern*> patterns;
   std::vector<int> pattern_ids;
@@ -30,12 +30,13 @@ Time CollectiveTimes::work_out(Collective collective, Bytes size, Sample& sample
     patterns.push_back(plan.pattern);
     pattern_ids.push_back(plan.pattern->id);
   }
-  auto known = sample.prices.find(pattern_ids);
-  if (known == sample.prices.end()) {
-    known = sample.prices.emplace(std::move(pattern_ids), price(sample.groups, patterns)).first;
+  auto known = sample.times.find(pattern_ids);
+  if (known == sample.times.end()) {
+    known = sample.times.emplace(std::move(pattern_ids), trace(sample.groups, patterns)).first;
   }
-  for (const PhasePrice& phase : known->second) {
-    time += phase.fill + std::max(phase.floor, seconds(size.real() * phase.seconds_per_byte));
+  for (const PhaseTime& phase : known->second) {
+    time += phase.fill_latency +
+            std::max(phase.least_duration, seconds(size.real() * phase.seconds_per_byte));
   }
   return time;
 }
@@ -45,7 +46,7 @@ std::int64_t CollectiveTimes::period() const {
   return std::lcm<std::int64_t>(clos_->gpus_per_pod(), clos_->servers.gpus_per_domain);
 }
 
-/// A set with the same price, as near to GPU 0 as the fabric's symmetry allows.
+/// A set with the same time, as near to GPU 0 as the fabric's symmetry allows.
 GroupSet CollectiveTimes::simplest_like(GroupSet groups) const {
   if (!is_regular(groups)) return groups;
   const int span = groups.span();
@@ -81,7 +82,7 @@ CollectiveTimes::Sample& CollectiveTimes::sample_of(const GroupSet& groups) {
   const bool all_count = groups_share_links(groups);
   std::set<std::array<int, 4>> seen;
   // Groups that have one GPU in each of the same whole domains differ in nothing.
-  const int domain = topology_.shape.gpus_per_domain;
+  const int domain = gpus_per_domain_;
   const int step =
       !all_count && groups.stride % domain == 0 && groups.first % domain == 0 ? domain : 1;
   for (int index = 0; index < count; index += step) {
@@ -112,31 +113,31 @@ std::array<int, 4> CollectiveTimes::position_of(const Group& group) const {
           crossed(clos_->gpus_per_segment()), crossed(clos_->gpus_per_pod())};
 }
 
-CollectiveTimes::Price CollectiveTimes::price(const std::vector<Group>& groups,
-                                              const std::vector<const Pattern*>& patterns) {
-  Price prices;
+CollectiveTimes::PhaseTimes CollectiveTimes::trace(const std::vector<Group>& groups,
+                                                   const std::vector<const Pattern*>& patterns) {
+  PhaseTimes times;
   for (const Pattern* pattern : patterns)
-    prices.resize(std::max(prices.size(), pattern->phases.size()));
-  for (std::size_t phase = 0; phase < prices.size(); ++phase) {
+    times.resize(std::max(times.size(), pattern->phases.size()));
+  for (std::size_t phase = 0; phase < times.size(); ++phase) {
     for (std::size_t i = 0; i < groups.size(); ++i) {
       if (phase >= patterns[i]->phases.size()) continue;
-      add_load(tracer_.trace_phase(*patterns[i], phase, groups[i], 0), prices[phase]);
+      add_load(tracer_.trace_phase(*patterns[i], phase, groups[i], 0), times[phase]);
     }
     for (const LinkId link : loaded_) loads_[link] = 0;
     loaded_.clear();
   }
-  return prices;
+  return times;
 }
 
-void CollectiveTimes::add_load(const PhaseLoad& phase, PhasePrice& price) {
-  price.fill = std::max(price.fill, phase.fill);
-  price.floor = std::max(price.floor, phase.floor);
+void CollectiveTimes::add_load(const PhaseLoad& phase, PhaseTime& time) {
+  time.fill_latency = std::max(time.fill_latency, phase.fill_latency);
+  time.least_duration = std::max(time.least_duration, phase.least_duration);
   for (const ChannelLoad& channel : phase.channels) {
     for (const auto& [link, seconds_per_byte] : channel.links) {
       if (link >= loads_.size()) loads_.resize(link + 1);
       if (loads_[link] == 0) loaded_.push_back(link);
       loads_[link] += channel.share * seconds_per_byte;
-      price.seconds_per_byte = std::max(price.seconds_per_byte, loads_[link]);
+      time.seconds_per_byte = std::max(time.seconds_per_byte, loads_[link]);
     }
   }
 }

@@ -13,7 +13,7 @@
 
 namespace astra {
 
-/// Works out the analytical backend's prices on one topology, and keeps them. No price depends on
+/// Works out the analytical backend's times on one topology, and keeps them. No time depends on
 /// what was asked before it.
 class CollectiveTimes {
  public:
@@ -23,20 +23,20 @@ class CollectiveTimes {
   Time time_of(const Operation& operation);
 
  private:
-  struct PhasePrice {
-    Time fill;
-    Time floor;
+  struct PhaseTime {
+    Time fill_latency;
+    Time least_duration;
     double seconds_per_byte = 0;  ///< On the busiest link.
   };
-  using Price = std::vector<PhasePrice>;
+  using PhaseTimes = std::vector<PhaseTime>;
 
-  /// As few of a set's groups as give the price of them all.
+  /// As few of a set's groups as give the time of them all.
   struct Sample {
     std::vector<Group> groups;
-    std::map<std::vector<int>, Price> prices;  ///< By the id of each group's pattern.
+    std::map<std::vector<int>, PhaseTimes> times;  ///< By the id of each group's pattern.
   };
 
-  Time work_out(Collective collective, Bytes size, Sample& sample);
+  Time compute_time(Collective collective, Bytes size, Sample& sample);
   bool is_regular(const GroupSet& groups) const {
     return clos_ != nullptr && groups.listed.empty();
   }
@@ -45,10 +45,10 @@ class CollectiveTimes {
   Sample& sample_of(const GroupSet& groups);
   bool groups_share_links(const GroupSet& groups) const;
   std::array<int, 4> position_of(const Group& group) const;
-  Price price(const std::vector<Group>& groups, const std::vector<const Pattern*>& patterns);
-  void add_load(const PhaseLoad& phase, PhasePrice& price);
+  PhaseTimes trace(const std::vector<Group>& groups, const std::vector<const Pattern*>& patterns);
+  void add_load(const PhaseLoad& phase, PhaseTime& time);
 
-  const Topology& topology_;
+  int gpus_per_domain_;
   Planner& planner_;
   FootprintTracer tracer_;
   const Clos* clos_;  ///< Set where the fabric's regularity may save work.

@@ -12,24 +12,25 @@
 namespace astra {
 namespace {
 
-const Tenant& tenant_of(const Selection& selection, const std::vector<Tenant>& tenants) {
+const JobPlacement& job_of(const Selection& selection, const std::vector<JobPlacement>& jobs) {
   std::vector<std::string_view> names;
-  for (const Tenant& tenant : tenants) {
-    if (same_name(tenant.name, selection.job)) return tenant;
-    names.emplace_back(tenant.name);
+  for (const JobPlacement& job : jobs) {
+    if (same_name(job.name, selection.job)) return job;
+    names.emplace_back(job.name);
   }
-  if (tenants.size() == 1 && selection.job.empty()) return tenants[0];
+  if (jobs.size() == 1 && selection.job.empty()) return jobs[0];
   if (names[0].empty())
     selection.refuse("this run has no jobs by name; remove \"job\", or use --jobs");
   selection.refuse(fmt::format("this needs the name of a job; set \"job\" to one of {}",
                                fmt::join(names, ", ")));
 }
 
-void add_gpus_of(const Tenant& tenant, std::vector<GpuId>& gpus) {
-  for (int rank = 0; rank < tenant.ranks; ++rank) gpus.push_back(tenant.placement.gpu_of(rank));
+void add_gpus_of(const JobPlacement& job, std::vector<GpuId>& gpus) {
+  for (int rank = 0; rank < job.ranks; ++rank) gpus.push_back(job.placement.gpu_of(rank));
 }
 
-void pin(Selection& selection, const std::vector<Tenant>& tenants, const ClusterShape& cluster) {
+void resolve(Selection& selection, const std::vector<JobPlacement>& jobs,
+             const ClusterShape& cluster) {
   const auto check = [&](const std::vector<int>& numbers, int count, std::string_view what) {
     if (numbers.empty() || std::ranges::max(numbers) < count) return;
     selection.refuse(fmt::format("there is no {} {}; choose from 0 to {}", what,
@@ -39,10 +40,10 @@ void pin(Selection& selection, const std::vector<Tenant>& tenants, const Cluster
   check(gpus, cluster.gpus, "GPU");
   check(selection.nodes, divide_up(cluster.gpus, cluster.gpus_per_node), "node");
   if (!selection.ranks.empty() || !selection.job.empty()) {
-    const Tenant& tenant = tenant_of(selection, tenants);
-    check(selection.ranks, tenant.ranks, "rank");
-    if (!selection.names_gpus()) add_gpus_of(tenant, gpus);
-    for (const int rank : selection.ranks) gpus.push_back(tenant.placement.gpu_of(rank));
+    const JobPlacement& job = job_of(selection, jobs);
+    check(selection.ranks, job.ranks, "rank");
+    if (!selection.names_gpus()) add_gpus_of(job, gpus);
+    for (const int rank : selection.ranks) gpus.push_back(job.placement.gpu_of(rank));
   }
   for (const int node : selection.nodes) {
     const GpuId end = std::min(cluster.gpus, (node + 1) * cluster.gpus_per_node);
@@ -55,54 +56,55 @@ void pin(Selection& selection, const std::vector<Tenant>& tenants, const Cluster
 
 }  // namespace
 
-std::vector<Tenant> tenants_of(const std::vector<Job>& jobs) {
-  std::vector<Tenant> tenants;
-  tenants.reserve(jobs.size());
-  for (const Job& job : jobs) tenants.push_back({job.name, job.placement, job.program.ranks()});
-  return tenants;
+std::vector<JobPlacement> placements_of(const std::vector<Job>& jobs) {
+  std::vector<JobPlacement> placements;
+  placements.reserve(jobs.size());
+  for (const Job& job : jobs) placements.push_back({job.name, job.placement, job.program.ranks()});
+  return placements;
 }
 
-Faults pinned(Faults faults, const std::vector<Tenant>& tenants, const ClusterShape& cluster,
-              std::uint64_t seed) {
-  for (FabricFault& fault : faults.fabric) pin(fault.selection, tenants, cluster);
+Faults resolve_gpus(Faults faults, const std::vector<JobPlacement>& jobs,
+                    const ClusterShape& cluster, std::uint64_t seed) {
+  for (FabricFault& fault : faults.fabric) resolve(fault.selection, jobs, cluster);
   for (std::size_t i = 0; i < faults.slow_gpus.size(); ++i) {
     Selection& selection = faults.slow_gpus[i].selection;
-    pin(selection, tenants, cluster);
+    resolve(selection, jobs, cluster);
     if (selection.gpus.empty()) {
-      for (const Tenant& tenant : tenants) add_gpus_of(tenant, selection.gpus);
+      for (const JobPlacement& job : jobs) add_gpus_of(job, selection.gpus);
     }
-    selection.gpus = narrow(selection, selection.gpus, hash_of(seed, i), "GPUs");
+    selection.gpus = apply_index_or_count(selection, selection.gpus, hash_of(seed, i), "GPUs");
     selection.index = selection.count = std::nullopt;
   }
   return faults;
 }
 
-void slow_down(std::vector<Job>& jobs, const Faults& faults, Notes& notes) {
+void add_slowdowns(std::vector<Job>& jobs, const Faults& faults, Notes& notes) {
   for (const SlowGpus& fault : faults.slow_gpus) {
     const std::vector<GpuId>& gpus = fault.selection.gpus;
-    bool is_felt = false;
+    bool slows_a_job = false;
     for (Job& job : jobs) {
       for (int rank = 0; rank < job.program.ranks(); ++rank) {
         if (!std::ranges::binary_search(gpus, job.placement.gpu_of(rank))) continue;
-        job.slowdowns.push_back({rank, fault.factor, fault.spell});
-        is_felt = true;
+        job.slowdowns.push_back({rank, fault.factor, fault.span});
+        slows_a_job = true;
       }
     }
-    if (!is_felt) notes.warn("no job runs on the GPUs of this fault: " + fault_line(fault));
+    if (!slows_a_job) notes.warn("no job runs on the GPUs of this fault: " + fault_line(fault));
   }
 }
 
-Topology damaged(const Topology& topology, const Faults& faults, std::uint64_t seed) {
+Topology with_fabric_faults(const Topology& topology, const Faults& faults, std::uint64_t seed) {
   if (faults.fabric.empty()) return topology;
   const Topology built = in_condition(topology, {});
-  const PartFinder finder(built);
+  const LinkSelector selector(*built.given_graph);
   LinkFaults on_links{.reroute_delay = faults.reroute_delay, .timeout = faults.timeout};
   for (const FabricFault& fault : faults.fabric) {
     // Two faults that draw from the same parts draw apart, unless they are the same fault.
-    const Impairment& trouble = fault.trouble;
-    const std::uint64_t draw = hash_of(seed, trouble.ailment, trouble.spell.from.count(),
-                                       std::llround(1e6 * (trouble.rate_share + trouble.loss)));
-    on_links.faults.push_back({trouble, finder.links_of(fault, draw)});
+    const Impairment& impairment = fault.impairment;
+    const std::uint64_t draw =
+        hash_of(seed, impairment.ailment, impairment.spell.from.count(),
+                std::llround(1e6 * (impairment.rate_share + impairment.loss)));
+    on_links.faults.push_back({impairment, selector.links_of(fault, draw)});
   }
   return with_faults(built, std::move(on_links));
 }

@@ -14,20 +14,20 @@
 namespace astra {
 
 /// As much of a job as it takes to find its ranks.
-struct Tenant {
+struct JobPlacement {
   std::string name;
   Placement placement;
   int ranks;
 };
 
-std::vector<Tenant> tenants_of(const std::vector<Job>& jobs);
+std::vector<JobPlacement> placements_of(const std::vector<Job>& jobs);
 
 /// The same faults with each rank and node turned into its GPUs, and the slow GPUs drawn. They
 /// then mean the same whichever jobs run. The functions below take only such faults.
-Faults pinned(Faults faults, const std::vector<Tenant>& tenants, const ClusterShape& cluster,
-              std::uint64_t seed);
+Faults resolve_gpus(Faults faults, const std::vector<JobPlacement>& jobs,
+                    const ClusterShape& cluster, std::uint64_t seed);
 
-void slow_down(std::vector<Job>& jobs, const Faults& faults, Notes& notes);
-Topology damaged(const Topology& topology, const Faults& faults, std::uint64_t seed);
+void add_slowdowns(std::vector<Job>& jobs, const Faults& faults, Notes& notes);
+Topology with_fabric_faults(const Topology& topology, const Faults& faults, std::uint64_t seed);
 
 }  // namespace astra

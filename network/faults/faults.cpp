@@ -46,22 +46,23 @@ std::string parts_text(const FabricFault& fault) {
   return selection.names_gpus() ? text + " of " + gpus_text(selection) : text;
 }
 
-std::string trouble_text(const Impairment& trouble) {
-  switch (trouble.ailment) {
+std::string impairment_text(const Impairment& impairment) {
+  switch (impairment.ailment) {
     case LinkFaultKind::kDegraded:
-      return fmt::format("at {:g}% of the rate", 100 * trouble.rate_share);
-    case LinkFaultKind::kLossy: return fmt::format("losing {:g}% of packets", 100 * trouble.loss);
+      return fmt::format("at {:g}% of the rate", 100 * impairment.rate_share);
+    case LinkFaultKind::kLossy:
+      return fmt::format("losing {:g}% of packets", 100 * impairment.loss);
     case LinkFaultKind::kFlapping:
-      return fmt::format("down for {} in every {}", readable(trouble.outage),
-                         readable(trouble.period));
+      return fmt::format("down for {} in every {}", readable(impairment.outage),
+                         readable(impairment.period));
     case LinkFaultKind::kDown: break;
   }
   return "down";
 }
 
-std::string spell_text(const TimeSpan& spell) {
-  return (spell.from.is_zero() ? "" : " from " + readable(spell.from)) +
-         (spell.until == kForever ? "" : " until " + readable(spell.until));
+std::string span_text(const TimeSpan& span) {
+  return (span.from.is_zero() ? "" : " from " + readable(span.from)) +
+         (span.until == kForever ? "" : " until " + readable(span.until));
 }
 
 }  // namespace
@@ -74,8 +75,8 @@ void Selection::refuse(const std::string& message) const {
 bool Faults::is_steady() const {
   return jitter == 0 &&
          std::ranges::all_of(slow_gpus,
-                             [](const SlowGpus& one) { return one.spell.is_whole_run(); }) &&
-         std::ranges::all_of(fabric, [](const FabricFault& one) { return one.trouble.lasts(); });
+                             [](const SlowGpus& one) { return one.span.is_whole_run(); }) &&
+         std::ranges::all_of(fabric, [](const FabricFault& one) { return one.impairment.lasts(); });
 }
 
 bool Faults::depends_on_seed() const {
@@ -89,12 +90,12 @@ std::string fault_line(const SlowGpus& fault) {
   std::string gpus = gpus_text(selection);
   if (gpus.empty()) gpus = selection.job.empty() ? "the GPUs" : "the GPUs of " + selection.job;
   return fmt::format("{} slower by {:g}x{}", narrowed(selection, gpus), fault.factor,
-                     spell_text(fault.spell));
+                     span_text(fault.span));
 }
 
 std::string fault_line(const FabricFault& fault) {
   return fmt::format("{} {}{}", narrowed(fault.selection, parts_text(fault)),
-                     trouble_text(fault.trouble), spell_text(fault.trouble.spell));
+                     impairment_text(fault.impairment), span_text(fault.impairment.spell));
 }
 
 std::vector<std::string> fault_lines(const Faults& faults) {
@@ -108,13 +109,13 @@ std::vector<std::string> fault_lines(const Faults& faults) {
 }
 
 void warn_of_late_faults(const Faults& faults, Time end, Notes& notes) {
-  const auto check = [&](const auto& fault, const TimeSpan& spell) {
-    if (spell.from < end || spell.from.is_zero()) return;
+  const auto check = [&](const auto& fault, const TimeSpan& span) {
+    if (span.from < end || span.from.is_zero()) return;
     notes.warn(fmt::format("the run ends at {}, before this fault begins: {}", readable(end),
                            fault_line(fault)));
   };
-  for (const SlowGpus& fault : faults.slow_gpus) check(fault, fault.spell);
-  for (const FabricFault& fault : faults.fabric) check(fault, fault.trouble.spell);
+  for (const SlowGpus& fault : faults.slow_gpus) check(fault, fault.span);
+  for (const FabricFault& fault : faults.fabric) check(fault, fault.impairment.spell);
 }
 
 }  // namespace astra

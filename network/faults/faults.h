@@ -34,7 +34,7 @@ struct Selection {
 struct SlowGpus {
   Selection selection;
   double factor = 1;
-  TimeSpan spell;
+  TimeSpan span;
 };
 
 enum class FabricPart : std::uint8_t { kNic, kLink, kSwitch };
@@ -42,7 +42,7 @@ enum class FabricPart : std::uint8_t { kNic, kLink, kSwitch };
 struct FabricFault {
   FabricPart part = FabricPart::kLink;
   Selection selection;
-  Impairment trouble;
+  Impairment impairment;
 };
 
 /// What is wrong with a cluster, in terms that fit any topology.

@@ -2,11 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <numeric>
 #include <set>
 #include <tuple>
 
-#include "network/routing/fabric_figures.h"
+#include "network/topology/tiers.h"
 #include "system/core/hash.h"
 
 namespace astra {
@@ -34,8 +35,8 @@ std::vector<int> in_tier(const Selection& selection, std::vector<int> parts, con
 
 }  // namespace
 
-std::vector<int> narrow(const Selection& selection, std::vector<int> candidates, std::uint64_t seed,
-                        std::string_view what) {
+std::vector<int> apply_index_or_count(const Selection& selection, std::vector<int> candidates,
+                                      std::uint64_t seed, std::string_view what) {
   sort_and_merge(candidates);
   const int needed = selection.index ? *selection.index + 1 : selection.count.value_or(1);
   if (needed > std::ssize(candidates)) {
@@ -50,33 +51,28 @@ std::vector<int> narrow(const Selection& selection, std::vector<int> candidates,
   return candidates;
 }
 
-PartFinder::PartFinder(const Topology& topology)
-    : graph_(*topology.given_graph),
-      atlas_(topology, Routing::kEcmp),
-      heights_(tiers_of(graph_)),
-      links_at_(graph_.size()) {
+LinkSelector::LinkSelector(const Graph& graph)
+    : graph_(graph), heights_(heights_of(graph)), links_at_(graph.size()) {
   for (int index = 0; index < std::ssize(graph_.links); ++index) {
     links_at_[graph_.links[index].a].push_back(index);
     links_at_[graph_.links[index].b].push_back(index);
   }
 }
 
-int PartFinder::other_end(int link, int device) const {
+int LinkSelector::other_end(int link, int device) const {
   return graph_.links[link].a + graph_.links[link].b - device;
 }
 
-std::string PartFinder::tier_of_link(int link) const {
-  const Link& whole = graph_.links[link];
-  const Hop hop{2 * static_cast<LinkId>(link), graph_.is_nvlink(whole), 1, whole.wire.rate};
-  return LinkAtlas::name_of_level(atlas_.place(hop).tier);
+std::string LinkSelector::tier_of_link(int link) const {
+  return name_of_level(level_of(graph_, heights_, graph_.links[link]));
 }
 
-std::string PartFinder::tier_of_switch(int device) const {
+std::string LinkSelector::tier_of_switch(int device) const {
   return graph_.devices[device] == Device::kNvSwitch ? "NVSwitch"
-                                                     : LinkAtlas::name_of_height(heights_[device]);
+                                                     : name_of_height(heights_[device]);
 }
 
-std::vector<int> PartFinder::devices_above(const Selection& selection) const {
+std::vector<int> LinkSelector::devices_above(const Selection& selection) const {
   std::vector<int> devices = selection.gpus;
   if (devices.empty()) {
     devices.resize(graph_.size());
@@ -98,7 +94,7 @@ std::vector<int> PartFinder::devices_above(const Selection& selection) const {
   return devices;
 }
 
-std::vector<int> PartFinder::nic_links(const Selection& selection, std::uint64_t seed) const {
+std::vector<int> LinkSelector::nic_links(const Selection& selection, std::uint64_t seed) const {
   // A GPU is its own NIC unless it shares one.
   const auto is_shared_nic = [&](int device) { return graph_.devices[device] == Device::kNic; };
   const auto ports_of = [&](int device) {
@@ -116,7 +112,7 @@ std::vector<int> PartFinder::nic_links(const Selection& selection, std::uint64_t
   });
   if (nics.empty()) selection.refuse("no NIC is linked there; name another part");
   std::vector<int> links;
-  for (const int nic : narrow(selection, nics, seed, "NICs")) {
+  for (const int nic : apply_index_or_count(selection, nics, seed, "NICs")) {
     std::vector<int> ports = ports_of(nic);
     if (selection.port >= std::ssize(ports)) {
       selection.refuse(
@@ -128,7 +124,7 @@ std::vector<int> PartFinder::nic_links(const Selection& selection, std::uint64_t
   return links;
 }
 
-std::vector<int> PartFinder::links_between(const Selection& selection) const {
+std::vector<int> LinkSelector::links_between(const Selection& selection) const {
   const int a = selection.devices[0];
   const int b = selection.devices[1];
   std::vector<int> links = a < graph_.size() ? links_at_[a] : std::vector<int>();
@@ -142,7 +138,7 @@ std::vector<int> PartFinder::links_between(const Selection& selection) const {
   return links;
 }
 
-std::vector<int> PartFinder::links_in_tier(const Selection& selection) const {
+std::vector<int> LinkSelector::links_in_tier(const Selection& selection) const {
   std::vector<int> links;
   for (const int device : devices_above(selection)) {
     for (const int link : links_at_[device]) {
@@ -156,7 +152,7 @@ std::vector<int> PartFinder::links_in_tier(const Selection& selection) const {
       selection, links, [&](int link) { return tier_of_link(link); }, "NIC-leaf");
 }
 
-std::vector<int> PartFinder::switches(const Selection& selection) const {
+std::vector<int> LinkSelector::switches(const Selection& selection) const {
   const auto is_no_switch = [&](int device) {
     return device >= graph_.size() || graph_.devices[device] == Device::kGpu ||
            graph_.devices[device] == Device::kNic;
@@ -174,17 +170,18 @@ std::vector<int> PartFinder::switches(const Selection& selection) const {
       selection, devices, [&](int device) { return tier_of_switch(device); }, "leaf");
 }
 
-std::vector<int> PartFinder::links_of(const FabricFault& fault, std::uint64_t seed) const {
+std::vector<int> LinkSelector::links_of(const FabricFault& fault, std::uint64_t seed) const {
   const Selection& selection = fault.selection;
   std::vector<int> links;
   if (fault.part == FabricPart::kNic) {
     links = nic_links(selection, seed);
   } else if (fault.part == FabricPart::kLink) {
-    links = narrow(selection,
-                   selection.devices.empty() ? links_in_tier(selection) : links_between(selection),
-                   seed, "links");
+    links = apply_index_or_count(
+        selection, selection.devices.empty() ? links_in_tier(selection) : links_between(selection),
+        seed, "links");
   } else {
-    for (const int device : narrow(selection, switches(selection), seed, "switches")) {
+    for (const int device :
+         apply_index_or_count(selection, switches(selection), seed, "switches")) {
       links.insert(links.end(), links_at_[device].begin(), links_at_[device].end());
     }
   }

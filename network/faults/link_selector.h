@@ -1,24 +1,21 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
 
 #include "network/faults/faults.h"
-#include "network/usage/link_locator.h"
 
 namespace astra {
 
 /// What the selection's `index` or `count` leaves of `candidates`, which it sorts.
-std::vector<int> narrow(const Selection& selection, std::vector<int> candidates, std::uint64_t seed,
-                        std::string_view what);
+std::vector<int> apply_index_or_count(const Selection& selection, std::vector<int> candidates,
+                                      std::uint64_t seed, std::string_view what);
 
 /// Finds the links of a graph that a fault names.
-class PartFinder {
+class LinkSelector {
  public:
-  /// The topology must have a `given_graph`.
-  explicit PartFinder(const Topology& topology);
+  explicit LinkSelector(const Graph& graph);
 
   /// The fault's GPUs must be given as such, not by rank or node. Throws an InputError if it names
   /// nothing.
@@ -37,7 +34,6 @@ class PartFinder {
   std::vector<int> switches(const Selection& selection) const;
 
   const Graph& graph_;
-  LinkAtlas atlas_;
   std::vector<int> heights_;
   std::vector<std::vector<int>> links_at_;  ///< By device.
 };

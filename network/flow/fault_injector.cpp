@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "network/faults/disconnection.h"
 #include "system/core/hash.h"
 
 namespace astra {
@@ -33,26 +34,24 @@ Footprint stalled(Footprint footprint) {
 
 }  // namespace
 
-void FaultPlayer::follow(const Wave& wave, int group, const Footprint& footprint) {
-  followed_.push_back({wave, group, digest_of(footprint)});
+void FaultInjector::track(const PatternOnGroups& traffic, int group, const Footprint& footprint) {
+  tracked_.push_back({traffic, group, digest_of(footprint)});
 }
 
-Footprint FaultPlayer::trace(FootprintTracer& tracer, TransferId id) const {
-  const Followed& one = followed_[id];
-  return tracer.trace(*one.wave.pattern, one.wave.groups[one.group], one.wave.stream);
+Footprint FaultInjector::trace(FootprintTracer& tracer, TransferId id) const {
+  const Tracked& one = tracked_[id];
+  return tracer.trace(*one.traffic.pattern, one.traffic.groups[one.group], one.traffic.stream);
 }
 
-const FaultPlayer::Detours& FaultPlayer::detours_in(const FabricCondition& condition) {
+const FaultInjector::Detours& FaultInjector::detours_in(const FabricCondition& condition) {
   const auto [entry, is_new] = detours_.try_emplace(condition);
   Detours& detours = entry->second;
   if (!is_new) return detours;
-  const Topology& topology = context_.topology;
-  FootprintTracer tracer(in_condition(topology, condition), topology.transport.routing,
-                         context_.seed);
-  for (TransferId id = 0; id < followed_.size(); ++id) {
+  FootprintTracer tracer(in_condition(topology_, condition), topology_.transport.routing, seed_);
+  for (TransferId id = 0; id < tracked_.size(); ++id) {
     try {
       Footprint footprint = trace(tracer, id);
-      if (digest_of(footprint) != followed_[id].digest) detours[id] = {std::move(footprint), true};
+      if (digest_of(footprint) != tracked_[id].digest) detours[id] = {std::move(footprint), true};
     } catch (const NoPath&) {
       detours[id] = {stalled(trace(tracer_, id)), false};
     }
@@ -60,7 +59,7 @@ const FaultPlayer::Detours& FaultPlayer::detours_in(const FabricCondition& condi
   return detours;
 }
 
-void FaultPlayer::take(const Detours& detours) {
+void FaultInjector::switch_to(const Detours& detours) {
   if (&detours == current_) return;
   for (const auto& [id, detour] : *std::exchange(current_, &detours)) {
     if (detours.contains(id)) continue;
@@ -72,28 +71,28 @@ void FaultPlayer::take(const Detours& detours) {
     if (detour.has_path) {
       pathless_since_.erase(id);
     } else {
-      pathless_since_.try_emplace(id, context_.queue.now());
+      pathless_since_.try_emplace(id, queue_.now());
     }
   }
 }
 
-void FaultPlayer::wake() {
-  if (std::exchange(awake_, true)) return;
-  const LinkFaults& changes = context_.topology.changes;
-  const Time now = context_.queue.now();
-  take(detours_in(changes.condition_at(now)));
+void FaultInjector::apply_due_faults() {
+  if (std::exchange(event_due_, true)) return;
+  const LinkFaults& changes = topology_.changes;
+  const Time now = queue_.now();
+  switch_to(detours_in(changes.condition_at(now)));
   Time next = changes.next_change(now);
   for (const auto& [id, since] : pathless_since_) {
     const Time deadline = since + changes.timeout;
-    if (now >= deadline && network_.is_running(id)) throw LostPath(since);
+    if (now >= deadline && network_.is_running(id)) throw PathTimeout(since);
     next = std::min(next, now < deadline ? deadline : now + changes.timeout);
   }
-  if (next != kForever) context_.queue.schedule(next, on_change_, 0);
+  if (next != kForever) queue_.schedule(next, on_change_, 0);
 }
 
-void FaultPlayer::on_change(std::uint64_t /*unused*/) {
-  awake_ = false;
-  if (!network_.is_idle()) wake();
+void FaultInjector::on_change(std::uint64_t /*unused*/) {
+  event_due_ = false;
+  if (!network_.is_idle()) apply_due_faults();
 }
 
 }  // namespace astra

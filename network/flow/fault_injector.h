@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <vector>
 
 #include "network/backend/backend_context.h"
@@ -11,33 +10,29 @@
 
 namespace astra {
 
-/// A transfer has had no path since `time`, for as long as a job will wait.
-class LostPath : public NoPath {
- public:
-  explicit LostPath(Time since) : NoPath("a transfer has lost its path"), time(since) {}
-
-  Time time;
-};
-
-/// Plays the faults that come and go on a fluid network. At each change of the fabric's condition
+/// Applies the faults that come and go to a fluid network. At each change of the fabric's condition
 /// it reroutes the transfers whose footprints change. Each condition is traced once, so a flapping
 /// link is cheap. It keeps an event in the queue only while some transfer is running.
-class FaultPlayer {
+class FaultInjector {
  public:
   /// `tracer` is that of the context's topology.
-  FaultPlayer(const BackendContext& context, FootprintTracer& tracer, FluidNetwork& network)
-      : context_(context), tracer_(tracer), network_(network) {}
+  FaultInjector(const BackendContext& context, FootprintTracer& tracer, FluidNetwork& network)
+      : topology_(context.topology),
+        queue_(context.queue),
+        seed_(context.seed),
+        tracer_(tracer),
+        network_(network) {}
 
   /// For each of the network's transfers, in their order.
-  void follow(const Wave& wave, int group, const Footprint& footprint);
-  /// Before a transfer starts. Throws a LostPath, then or from the queue.
-  void wake();
+  void track(const PatternOnGroups& traffic, int group, const Footprint& footprint);
+  /// Before a transfer starts. Throws a PathTimeout, then or from the queue.
+  void apply_due_faults();
 
  private:
   using TransferId = FluidNetwork::TransferId;
 
-  struct Followed {
-    Wave wave;
+  struct Tracked {
+    PatternOnGroups traffic;
     int group;
     std::uint64_t digest;
   };
@@ -50,18 +45,20 @@ class FaultPlayer {
 
   Footprint trace(FootprintTracer& tracer, TransferId id) const;
   const Detours& detours_in(const FabricCondition& condition);
-  void take(const Detours& detours);
+  void switch_to(const Detours& detours);
   void on_change(std::uint64_t unused);
 
-  BackendContext context_;
+  const Topology& topology_;
+  EventQueue& queue_;
+  std::uint64_t seed_;
   FootprintTracer& tracer_;
   FluidNetwork& network_;
-  std::vector<Followed> followed_;
+  std::vector<Tracked> tracked_;
   std::map<FabricCondition, Detours> detours_{{{}, {}}};
   const Detours* current_ = &detours_.begin()->second;
   std::map<TransferId, Time> pathless_since_;
-  bool awake_ = false;
-  MethodHandler<FaultPlayer, &FaultPlayer::on_change> on_change_{*this};
+  bool event_due_ = false;
+  MethodHandler<FaultInjector, &FaultInjector::on_change> on_change_{*this};
 };
 
 }  // namespace astra

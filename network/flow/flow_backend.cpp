@@ -16,10 +16,10 @@ namespace {
 class FlowBackend final : public NetworkBackend {
  public:
   explicit FlowBackend(const BackendContext& context)
-      : context_(context),
+      : planner_(context.planner),
         tracer_(context.topology, context.topology.transport.routing, context.seed),
         network_(context.queue, !context.exact, !context.topology.changes.faults.empty()) {
-    if (!context.topology.changes.faults.empty()) player_.emplace(context, tracer_, network_);
+    if (!context.topology.changes.faults.empty()) faults_.emplace(context, tracer_, network_);
   }
 
   bool models_contention() const override { return true; }
@@ -36,7 +36,7 @@ class FlowBackend final : public NetworkBackend {
   }
 
   bool prepare(const std::vector<Operation>& operations, bool may_fold) override {
-    if (may_fold && !player_ && prepare_folded(operations)) return true;
+    if (may_fold && !faults_ && prepare_folded(operations)) return true;
     // A group's operations on one stream never overlap, so those of one pattern share a transfer.
     std::map<std::tuple<int, GroupSet, int>, std::vector<FluidNetwork::TransferId>> transfers;
     for (const Operation& operation : operations) {
@@ -54,7 +54,7 @@ class FlowBackend final : public NetworkBackend {
 
   void start(int operation, int group, EventHandler& done, std::uint64_t token) override {
     const Run& run = runs_[runs_.id_of(operation, group)];
-    if (player_) player_->wake();
+    if (faults_) faults_->apply_due_faults();
     network_.start(run.transfer, run.plan->size, run.plan->latency, done, token);
   }
 
@@ -76,42 +76,42 @@ class FlowBackend final : public NetworkBackend {
   };
 
   const Plan& plan_of(const Operation& operation, int group) {
-    return context_.planner.plan(operation.collective, operation.size, operation.groups[group]);
+    return planner_.plan(operation.collective, operation.size, operation.groups[group]);
   }
 
   FluidNetwork::TransferId add(const Pattern& pattern, const Operation& operation, int group) {
     const Footprint footprint = tracer_.trace(pattern, operation.groups[group], operation.stream);
-    if (player_) player_->follow({&pattern, operation.groups, operation.stream}, group, footprint);
+    if (faults_) faults_->track({&pattern, operation.groups, operation.stream}, group, footprint);
     return network_.add(footprint);
   }
 
   bool prepare_folded(const std::vector<Operation>& operations) {
-    std::vector<Wave> waves;
-    std::map<std::tuple<int, GroupSet, int>, FluidNetwork::TransferId> wave_ids;
+    std::vector<PatternOnGroups> patterns;
+    std::map<std::tuple<int, GroupSet, int>, FluidNetwork::TransferId> transfer_ids;
     RunTable<Run> runs;
     for (const Operation& operation : operations) {
       const Plan& plan = plan_of(operation, 0);
       for (int group = 1; group < operation.groups.count; ++group) {
         if (&plan_of(operation, group) != &plan) return false;
       }
-      const auto [entry, is_new] = wave_ids.try_emplace(
-          {plan.pattern->id, operation.groups, operation.stream}, waves.size());
-      if (is_new) waves.push_back({plan.pattern, operation.groups, operation.stream});
+      const auto [entry, is_new] = transfer_ids.try_emplace(
+          {plan.pattern->id, operation.groups, operation.stream}, patterns.size());
+      if (is_new) patterns.push_back({plan.pattern, operation.groups, operation.stream});
       runs.begin_operation();
       runs.add({&plan, entry->second});
     }
-    const auto footprints = fold(waves, tracer_);
+    const auto footprints = fold_symmetric_groups(patterns, tracer_);
     if (!footprints) return false;
     for (const Footprint& footprint : *footprints) network_.add(footprint);
     runs_ = std::move(runs);
     return true;
   }
 
-  BackendContext context_;
+  Planner& planner_;
   FootprintTracer tracer_;
   FluidNetwork network_;
-  std::optional<FaultPlayer> player_;  ///< Set if faults come or go.
-  RunTable<Run> runs_;                 ///< If folded, each operation has only group 0.
+  std::optional<FaultInjector> faults_;  ///< Set if faults come or go.
+  RunTable<Run> runs_;                   ///< If folded, each operation has only group 0.
 };
 
 }  // namespace

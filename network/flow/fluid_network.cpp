@@ -11,7 +11,7 @@ namespace {
 /// Channels that load the same links alike always get the same rate, so one flow can stand for
 /// them all: the rings of a collective behind one NVSwitch do. Returns how many each stands for,
 /// which is 0 for those that an earlier one does.
-std::vector<int> count_twins(const std::vector<ChannelLoad>& channels) {
+std::vector<int> count_copies(const std::vector<ChannelLoad>& channels) {
   constexpr std::size_t kMostLinksCompared = 256;
   std::vector<int> counts(channels.size(), 1);
   std::map<std::pair<double, std::vector<std::pair<LinkId, double>>>, std::size_t> firsts;
@@ -34,29 +34,30 @@ FluidNetwork::TransferId FluidNetwork::add(const Footprint& footprint) {
   Transfer& transfer = transfers_.emplace_back();
   transfer.later_phases = static_cast<std::uint32_t>(phases_.size());
   for (const PhaseLoad& phase : footprint) {
-    Stretch& stretch = transfer.phases++ == 0 ? transfer.first_phase : phases_.emplace_back();
-    stretch = {static_cast<std::uint32_t>(flows_.size()), 0, phase.fill, phase.floor};
-    const std::vector<int> twins =
-        merges_twins_ ? count_twins(phase.channels) : std::vector(phase.channels.size(), 1);
-    for (std::size_t i = 0; i < twins.size(); ++i) {
-      if (twins[i] == 0) continue;
+    FlowPhase& stored = transfer.phases++ == 0 ? transfer.first_phase : phases_.emplace_back();
+    stored = {static_cast<std::uint32_t>(flows_.size()), 0, phase.fill_latency,
+              phase.least_duration};
+    const std::vector<int> copies =
+        merges_copies_ ? count_copies(phase.channels) : std::vector(phase.channels.size(), 1);
+    for (std::size_t i = 0; i < copies.size(); ++i) {
+      if (copies[i] == 0) continue;
       const ChannelLoad& channel = phase.channels[i];
-      ++stretch.flows;
-      flows_.push_back({channel.share, id, false, !list_terms(channel, twins[i])});
+      ++stored.flows;
+      flows_.push_back({channel.share, id, false, !list_terms(channel, copies[i])});
       solver_.add(terms_);
     }
   }
   return id;
 }
 
-bool FluidNetwork::list_terms(const ChannelLoad& channel, int twins) {
+bool FluidNetwork::list_terms(const ChannelLoad& channel, int copies) {
   terms_.clear();
   bool finite = true;
   for (const auto& [link, seconds_per_byte] : channel.links) {
     // Constraints are numbered as they are met, so those used together lie together in memory.
     if (link >= constraint_after_.size()) constraint_after_.resize(link + 1);
     if (constraint_after_[link] == 0) constraint_after_[link] = ++constraints_;
-    terms_.push_back({constraint_after_[link] - 1, seconds_per_byte * twins});
+    terms_.push_back({constraint_after_[link] - 1, seconds_per_byte * copies});
     finite = finite && std::isfinite(seconds_per_byte);
   }
   return finite;
@@ -65,11 +66,10 @@ bool FluidNetwork::list_terms(const ChannelLoad& channel, int twins) {
 void FluidNetwork::reroute(TransferId id, const Footprint& footprint) {
   Transfer& transfer = transfers_[id];
   for (std::uint32_t phase = 0; phase < transfer.phases; ++phase) {
-    Stretch& stretch =
-        phase == 0 ? transfer.first_phase : phases_[transfer.later_phases + phase - 1];
-    stretch.fill = footprint[phase].fill;
-    stretch.floor = footprint[phase].floor;
-    MaxMin::Variable variable = stretch.first_flow;
+    FlowPhase& stored = phase_of(transfer, phase);
+    stored.fill_latency = footprint[phase].fill_latency;
+    stored.least_duration = footprint[phase].least_duration;
+    MaxMin::Variable variable = stored.first_flow;
     for (const ChannelLoad& channel : footprint[phase].channels) {
       Flow& flow = flows_[variable];
       if (flow.moving && !flow.stalled) {
@@ -97,21 +97,20 @@ void FluidNetwork::start(TransferId id, Bytes size, Time latency, EventHandler& 
   schedule_phase(transfer, latency);
 }
 
-const FluidNetwork::Stretch& FluidNetwork::phase_of(const Transfer& transfer) const {
-  return transfer.phase == 0 ? transfer.first_phase
-                             : phases_[transfer.later_phases + transfer.phase - 1];
+FluidNetwork::FlowPhase& FluidNetwork::phase_of(Transfer& transfer, std::uint32_t phase) {
+  return phase == 0 ? transfer.first_phase : phases_[transfer.later_phases + phase - 1];
 }
 
-void FluidNetwork::schedule_phase(const Transfer& transfer, Time latency) {
-  const Stretch& phase = phase_of(transfer);
-  queue_.schedule(queue_.now() + latency + phase.fill, begin_phase_, phase.first_flow);
+void FluidNetwork::schedule_phase(Transfer& transfer, Time latency) {
+  const FlowPhase& phase = phase_of(transfer, transfer.phase);
+  queue_.schedule(queue_.now() + latency + phase.fill_latency, begin_phase_, phase.first_flow);
 }
 
 void FluidNetwork::begin_phase(std::uint64_t first_flow) {
   Transfer& transfer = transfers_[flows_[first_flow].transfer];
-  const Stretch& phase = phase_of(transfer);
+  const FlowPhase& phase = phase_of(transfer, transfer.phase);
   transfer.flows_left = phase.flows;
-  transfer.earliest_end = queue_.now() + phase.floor;
+  transfer.earliest_end = queue_.now() + phase.least_duration;
   for (std::uint32_t i = phase.first_flow; i < phase.first_flow + phase.flows; ++i) {
     Flow& flow = flows_[i];
     flow.bytes_left = transfer.size.real() * flow.share;

@@ -20,7 +20,7 @@ class FluidNetwork {
   /// With `shortcuts`, changes are solved locally, and like channels are one flow unless the
   /// network `reroutes`.
   FluidNetwork(EventQueue& queue, bool shortcuts, bool reroutes = false)
-      : queue_(queue), merges_twins_(shortcuts && !reroutes), solver_(shortcuts) {}
+      : queue_(queue), merges_copies_(shortcuts && !reroutes), solver_(shortcuts) {}
 
   /// Adds a transfer that can be run many times, one run after another.
   TransferId add(const Footprint& footprint);
@@ -52,15 +52,15 @@ class FluidNetwork {
     Time event = kForever;  ///< When it is next looked at: never after it ends.
   };
 
-  struct Stretch {
+  struct FlowPhase {
     std::uint32_t first_flow;
     std::uint32_t flows;
-    Time fill;
-    Time floor;
+    Time fill_latency;
+    Time least_duration;
   };
 
   struct Transfer {
-    Stretch first_phase;         ///< Most transfers have no other, and then need no other memory.
+    FlowPhase first_phase;       ///< Most transfers have no other, and then need no other memory.
     std::uint32_t later_phases;  ///< Where the others start in `phases_`.
     std::uint32_t phases;
     std::uint32_t phase = 0;
@@ -72,12 +72,12 @@ class FluidNetwork {
   };
 
   /// Fills `terms_`. Returns false if the channel is stalled.
-  bool list_terms(const ChannelLoad& channel, int twins);
+  bool list_terms(const ChannelLoad& channel, int copies);
   void activate(MaxMin::Variable id);
   void spend_bytes(Flow& flow) const;
   void begin_phase(std::uint64_t first_flow);
-  const Stretch& phase_of(const Transfer& transfer) const;
-  void schedule_phase(const Transfer& transfer, Time latency);
+  FlowPhase& phase_of(Transfer& transfer, std::uint32_t phase);
+  void schedule_phase(Transfer& transfer, Time latency);
   void end_phase(std::uint64_t id);
   void check_flow(std::uint64_t id);
   void settle(std::uint64_t unused);
@@ -86,12 +86,12 @@ class FluidNetwork {
   void take_rate(MaxMin::Variable id);
 
   EventQueue& queue_;
-  bool merges_twins_;
+  bool merges_copies_;
   MaxMin solver_;
   std::vector<std::uint32_t> constraint_after_;  ///< By link: its constraint + 1, or 0.
   std::uint32_t constraints_ = 0;
   HugeVector<Flow> flows_;
-  HugeVector<Stretch> phases_;
+  HugeVector<FlowPhase> phases_;
   HugeVector<Transfer> transfers_;
   std::vector<MaxMin::Term> terms_;
   std::int64_t running_ = 0;

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "network/topology/dimensions.h"
 #include "network/formats/formats.h"
+#include "network/topology/dimensions.h"
 #include "system/input/quantity.h"
 #include "system/input/yaml_input.h"
 

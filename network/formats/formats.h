@@ -8,10 +8,19 @@
 
 namespace astra {
 
+class JsonValue;
+
+inline constexpr int kTopologySchema = 1;
+
 Topology read_topology_json(const TextFile& file, const GpuCatalog& gpus);
 /// What our JSON takes: the values of "fabric", and the keys of all fabrics together.
 std::vector<std::string_view> fabric_names();
 std::vector<std::string_view> topology_keys();
+/// Its "packet" object.
+RoceSettings read_roce_json(const JsonValue& packet);
+
+/// Applies SimAI.conf to `topology`, and names the keys that have no effect.
+void apply_simai_conf(const TextFile& file, Topology& topology, Notes& notes);
 
 /// SimAI's format, and that of HPCC and ASTRA-sim's ns-3 backend, which has a shorter header.
 Topology read_simai_topology(const TextFile& file, const GpuCatalog& gpus, Notes& notes);
@@ -22,6 +31,6 @@ std::string to_topology_json(const Topology& topology);
 std::string to_simai_topology(const Topology& topology, Notes& notes);
 
 /// What is wrong with a link that a file lists, or nothing.
-std::string link_fault(const Graph& graph, const Link& link);
+std::string link_problem(const Graph& graph, const Link& link);
 
 }  // namespace astra

@@ -1,7 +1,8 @@
 #include <functional>
 
+#include "network/formats/formats.h"
 #include "network/packet/congestion/congestion_control.h"
-#include "network/packet/settings_input.h"
+#include "system/input/json_input.h"
 
 namespace astra {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "network/packet/settings_input.h"
+#include "network/formats/formats.h"
 #include "system/input/quantity.h"
 
 namespace astra {

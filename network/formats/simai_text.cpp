@@ -125,8 +125,8 @@ Topology read_simai_topology(const TextFile& file, const GpuCatalog& gpus, Notes
   for (Location where = top; line != lines.end(); ++line) {
     where.line = line->number;
     graph.links.push_back(read_link(*line, where, numbers));
-    if (const std::string fault = link_fault(graph, graph.links.back()); !fault.empty()) {
-      throw InputError(where, fault);
+    if (const std::string problem = link_problem(graph, graph.links.back()); !problem.empty()) {
+      throw InputError(where, problem);
     }
   }
   if (std::ssize(graph.links) != header.links) {

@@ -1,18 +1,14 @@
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
+#include <cmath>
 
-#include "network/packet/settings_input.h"
+#include "network/formats/formats.h"
 #include "network/topology/dimensions.h"
 #include "network/topology/dragonfly.h"
-#include "network/formats/formats.h"
 #include "system/input/json_input.h"
-#include "system/input/quantity.h"
 
 namespace astra {
 namespace {
-
-constexpr int kTopologySchema = 1;
 
 std::vector<std::string_view> with_common_keys(std::vector<std::string_view> own) {
   own.insert(own.begin(),
@@ -22,7 +18,7 @@ std::vector<std::string_view> with_common_keys(std::vector<std::string_view> own
 }
 
 /// What every fabric's reader starts from.
-struct Description {
+struct FabricSpec {
   const JsonValue& root;
   std::string fabric;
   GpuSpec gpu;
@@ -76,15 +72,15 @@ void read_nic(const JsonValue& nic, Servers& servers) {
 }
 
 /// A domain of 0 stands for one node.
-Servers read_servers(const Description& description, int gpus_per_node, int gpus_per_domain) {
-  const JsonValue& root = description.root;
+Servers read_servers(const FabricSpec& spec, int gpus_per_node, int gpus_per_domain) {
+  const JsonValue& root = spec.root;
   Servers servers{.gpus = root["gpus"].integer(1, kMostGpus),
-                  .gpus_per_node = description.integer("gpus_per_node", 1, 4096, gpus_per_node)};
+                  .gpus_per_node = spec.integer("gpus_per_node", 1, 4096, gpus_per_node)};
   servers.gpus_per_domain = gpus_per_domain > 0 ? gpus_per_domain : servers.gpus_per_node;
   if (const auto nvlink = root.find("nvlink")) read_nvlink(*nvlink, servers);
   if (const auto nic = root.find("nic")) read_nic(*nic, servers);
-  servers.nvlink = read_wire(root.find("nvlink"), {description.gpu.nvlink, kNvlinkLatency});
-  servers.nic = read_wire(root.find("nic"), {description.gpu.nic, kNicLatency});
+  servers.nvlink = read_wire(root.find("nvlink"), {spec.gpu.nvlink, kNvlinkLatency});
+  servers.nic = read_wire(root.find("nic"), {spec.gpu.nic, kNicLatency});
   if (servers.gpus_per_domain % servers.gpus_per_node != 0) {
     root.find("nvlink").value_or(root).refuse(
         fmt::format("an NVLink domain of {} GPUs is not a whole number of nodes of {}; change "
@@ -94,32 +90,29 @@ Servers read_servers(const Description& description, int gpus_per_node, int gpus
   return servers;
 }
 
-Topology read_clos(const Description& description, ClosStyle style, int gpus_per_node = 0,
+Topology read_clos(const FabricSpec& spec, ClosStyle style, int gpus_per_node = 0,
                    int gpus_per_domain = 0) {
-  description.allow_keys({"nvlink", "nic", "oversubscription", "radix", "tiers", "dual_tor"});
-  if (const auto dual = description.root.find("dual_tor")) style.ports = dual->boolean() ? 2 : 1;
-  const auto ratio = description.root.find("oversubscription");
+  spec.allow_keys({"nvlink", "nic", "oversubscription", "radix", "tiers", "dual_tor"});
+  if (const auto dual = spec.root.find("dual_tor")) style.ports = dual->boolean() ? 2 : 1;
+  const auto ratio = spec.root.find("oversubscription");
   const ClosRequest request{
-      .servers = read_servers(description,
-                              gpus_per_node > 0 ? gpus_per_node : description.gpu.gpus_per_node,
+      .servers = read_servers(spec, gpus_per_node > 0 ? gpus_per_node : spec.gpu.gpus_per_node,
                               gpus_per_domain),
       .style = style,
       .oversubscription = ratio ? ratio->number(1, 1024) : 1,
-      .radix = description.integer("radix", 2, 1 << 16, 0),
-      .tiers = description.integer("tiers", 1, 3, 0)};
-  return description.generate([&] { return design_clos(request); });
+      .radix = spec.integer("radix", 2, 1 << 16, 0),
+      .tiers = spec.integer("tiers", 1, 3, 0)};
+  return spec.generate([&] { return design_clos(request); });
 }
 
-Topology read_dragonfly(const Description& description) {
-  description.allow_keys(
-      {"nvlink", "nic", "nodes_per_router", "routers_per_group", "global_links"});
-  const Servers servers = read_servers(description, description.gpu.gpus_per_node, 0);
+Topology read_dragonfly(const FabricSpec& spec) {
+  spec.allow_keys({"nvlink", "nic", "nodes_per_router", "routers_per_group", "global_links"});
+  const Servers servers = read_servers(spec, spec.gpu.gpus_per_node, 0);
   const Dragonfly balanced = balanced_dragonfly(servers);
-  const Dragonfly dragonfly{
-      description.integer("nodes_per_router", 1, 1024, balanced.nodes_per_router),
-      description.integer("routers_per_group", 1, 1024, balanced.routers_per_group),
-      description.integer("global_links", 1, 1024, balanced.global_links)};
-  return description.generate([&] { return build_graph(servers, dragonfly); });
+  const Dragonfly dragonfly{spec.integer("nodes_per_router", 1, 1024, balanced.nodes_per_router),
+                            spec.integer("routers_per_group", 1, 1024, balanced.routers_per_group),
+                            spec.integer("global_links", 1, 1024, balanced.global_links)};
+  return spec.generate([&] { return build_graph(servers, dragonfly); });
 }
 
 /// Up to three sides, as nearly equal as `gpus` allows.
@@ -134,11 +127,11 @@ std::vector<int> squarest_sides(int gpus) {
   return sides;
 }
 
-Topology read_torus(const Description& description) {
-  description.allow_keys({"nic", "dimensions"});
-  const JsonValue& root = description.root;
+Topology read_torus(const FabricSpec& spec) {
+  spec.allow_keys({"nic", "dimensions"});
+  const JsonValue& root = spec.root;
   if (const auto nic = root.find("nic")) nic->allow_keys({"bandwidth", "latency"});
-  const Wire wire = read_wire(root.find("nic"), {description.gpu.nic, kNicLatency});
+  const Wire wire = read_wire(root.find("nic"), {spec.gpu.nic, kNicLatency});
   std::vector<int> sides;
   if (const auto given = root.find("dimensions")) {
     for (const JsonValue& side : given->items()) sides.push_back(side.integer(1, kMostGpus));
@@ -148,26 +141,26 @@ Topology read_torus(const Description& description) {
   std::vector<Dimension> dimensions;
   dimensions.reserve(sides.size());
   for (const int side : sides) dimensions.push_back({Dimension::Kind::kRing, side, wire});
-  const int gpus_per_node = description.integer("gpus_per_node", 1, 4096, 1);
-  Topology topology = description.generate([&] { return build_grid(dimensions, gpus_per_node); });
-  if (description.integer("gpus", 1, kMostGpus, topology.shape.gpus) != topology.shape.gpus) {
+  const int gpus_per_node = spec.integer("gpus_per_node", 1, 4096, 1);
+  Topology topology = spec.generate([&] { return build_grid(dimensions, gpus_per_node); });
+  if (spec.integer("gpus", 1, kMostGpus, topology.shape.gpus) != topology.shape.gpus) {
     root["gpus"].refuse(fmt::format(
         "the dimensions hold {} GPUs; make \"gpus\" agree, or leave it out", topology.shape.gpus));
   }
   return topology;
 }
 
-Topology read_links(const Description& description) {
-  description.allow_keys({"nvswitches", "nics", "switches", "gpus_forward", "links"});
-  const JsonValue& root = description.root;
+Topology read_links(const FabricSpec& spec) {
+  spec.allow_keys({"nvswitches", "nics", "switches", "gpus_forward", "links"});
+  const JsonValue& root = spec.root;
   const std::vector<JsonValue> entries = root["links"].items();
   const int gpus = root["gpus"].integer(1, kMostGpus);
-  const int nvswitches = description.integer("nvswitches", 0, kMostGpus, 0);
-  const int nics = description.integer("nics", 0, kMostGpus, 0);
-  const int switches = description.integer("switches", 0, kMostGpus, 0);
+  const int nvswitches = spec.integer("nvswitches", 0, kMostGpus, 0);
+  const int nics = spec.integer("nics", 0, kMostGpus, 0);
+  const int switches = spec.integer("switches", 0, kMostGpus, 0);
   check_device_count(gpus + nvswitches + nics + switches, std::ssize(entries), root.location());
-  Graph graph = Graph::of_gpus(
-      gpus, description.integer("gpus_per_node", 1, 4096, description.gpu.gpus_per_node));
+  Graph graph =
+      Graph::of_gpus(gpus, spec.integer("gpus_per_node", 1, 4096, spec.gpu.gpus_per_node));
   graph.add(Device::kNvSwitch, nvswitches);
   graph.add(Device::kNic, nics);
   graph.add(Device::kSwitch, switches);
@@ -179,13 +172,14 @@ Topology read_links(const Description& description) {
                     entry["to"].integer(0, graph.size() - 1),
                     read_wire(entry, {entry["bandwidth"].rate(), kNicLatency}),
                     error_rate ? error_rate->number(0, 1) : 0};
-    if (const std::string fault = link_fault(graph, link); !fault.empty()) entry.refuse(fault);
+    if (const std::string problem = link_problem(graph, link); !problem.empty())
+      entry.refuse(problem);
     graph.links.push_back(link);
   }
-  return Topology::of(description.fabric, description.gpu, std::move(graph));
+  return Topology::of(spec.fabric, spec.gpu, std::move(graph));
 }
 
-using FabricReader = Topology (*)(const Description&);
+using FabricReader = Topology (*)(const FabricSpec&);
 
 constexpr ClosStyle kRailOptimized{.rail_leaves = true};
 constexpr ClosStyle kRailOnly{.rail_leaves = true, .rails_joined = false};
@@ -193,26 +187,26 @@ constexpr ClosStyle kHpn{.rail_leaves = true, .ports = 2, .planes_joined = false
 constexpr ClosStyle kDcnPlus{.ports = 2};
 
 constexpr auto kFabrics = std::to_array<Named<FabricReader>>({
-    {"rail-optimized", [](const Description& d) { return read_clos(d, kRailOptimized); }},
-    {"rail-only", [](const Description& d) { return read_clos(d, kRailOnly); }},
-    {"fat-tree", [](const Description& d) { return read_clos(d, {}); }},
-    {"hpn", [](const Description& d) { return read_clos(d, kHpn); }},
-    {"dcn+", [](const Description& d) { return read_clos(d, kDcnPlus); }},
-    {"nvl72", [](const Description& d) { return read_clos(d, kRailOptimized, 4, 72); }},
+    {"rail-optimized", [](const FabricSpec& spec) { return read_clos(spec, kRailOptimized); }},
+    {"rail-only", [](const FabricSpec& spec) { return read_clos(spec, kRailOnly); }},
+    {"fat-tree", [](const FabricSpec& spec) { return read_clos(spec, {}); }},
+    {"hpn", [](const FabricSpec& spec) { return read_clos(spec, kHpn); }},
+    {"dcn+", [](const FabricSpec& spec) { return read_clos(spec, kDcnPlus); }},
+    {"nvl72", [](const FabricSpec& spec) { return read_clos(spec, kRailOptimized, 4, 72); }},
     {"torus", read_torus},
     {"dragonfly", read_dragonfly},
     {"links", read_links},
 });
 
-Transport read_transport(const Description& description) {
+Transport read_transport(const FabricSpec& spec) {
   Transport transport;
-  if (const auto routing = description.root.find("routing")) {
+  if (const auto routing = spec.root.find("routing")) {
     transport.routing = routing->choice(kRoutings);
   }
   const auto bytes = [&](std::string_view key, int least, Bytes otherwise) {
-    return Bytes(description.integer(key, least, 1 << 16, static_cast<int>(otherwise.count())));
+    return Bytes(spec.integer(key, least, 1 << 16, static_cast<int>(otherwise.count())));
   };
-  transport.queue_pairs = description.integer("queue_pairs", 1, 128, transport.queue_pairs);
+  transport.queue_pairs = spec.integer("queue_pairs", 1, 128, transport.queue_pairs);
   transport.payload = bytes("payload_bytes", 64, transport.payload);
   transport.header = bytes("header_bytes", 0, transport.header);
   return transport;
@@ -243,44 +237,14 @@ Topology read_topology_json(const TextFile& file, const GpuCatalog& gpus) {
   // A misspelt "fabric" or "gpu" is named as such, not as missing.
   root.allow_keys(topology_keys());
   const FabricReader reader = root["fabric"].choice(kFabrics);
-  const Description description{root, std::string(name_of(kFabrics, reader)),
-                                read_gpu(root["gpu"], gpus)};
-  Topology topology = reader(description);
-  topology.transport = read_transport(description);
+  const FabricSpec spec{root, std::string(name_of(kFabrics, reader)), read_gpu(root["gpu"], gpus)};
+  Topology topology = reader(spec);
+  topology.transport = read_transport(spec);
   if (const auto packet = root.find("packet")) topology.roce = read_roce_json(*packet);
   if (const auto reduces = root.find("in_network_reduction")) {
     topology.shape.in_network_reduction = reduces->boolean();
   }
   return topology;
-}
-
-std::string to_topology_json(const Topology& topology) {
-  const auto graph = topology.graph();
-  const Transport& transport = topology.transport;
-  const nlohmann::ordered_json head{{"schema", kTopologySchema},
-                                    {"fabric", "links"},
-                                    {"gpu", topology.gpu.name},
-                                    {"gpus", graph->gpus},
-                                    {"gpus_per_node", graph->gpus_per_node},
-                                    {"nvswitches", graph->count(Device::kNvSwitch)},
-                                    {"nics", graph->count(Device::kNic)},
-                                    {"switches", graph->count(Device::kSwitch)},
-                                    {"gpus_forward", graph->gpus_forward},
-                                    {"routing", name_of(kRoutings, transport.routing)},
-                                    {"queue_pairs", transport.queue_pairs},
-                                    {"payload_bytes", transport.payload.count()},
-                                    {"header_bytes", transport.header.count()},
-                                    {"in_network_reduction", topology.shape.in_network_reduction}};
-  // A link a line, which a pretty-printer would spread over six.
-  std::vector<std::string> links;
-  for (const Link& link : graph->links) {
-    links.push_back(fmt::format(
-        R"(    {{"from": {}, "to": {}, "bandwidth": "{}", "latency": "{}"{}}})", link.a, link.b,
-        exact_text(link.wire.rate), exact_text(link.wire.latency),
-        link.error_rate > 0 ? fmt::format(R"(, "error_rate": {})", link.error_rate) : ""));
-  }
-  return fmt::format("{},\n  \"links\": [\n{}\n  ]\n}}\n", trim(head.dump(2), "}\n"),
-                     fmt::join(links, ",\n"));
 }
 
 }  // namespace astra

@@ -16,7 +16,7 @@ enum class Request : std::uint8_t {
   kSetAttribute,  ///< A name and a value follow. The answer is a Verdict.
   kSetUp,         ///< A Setup. The answer is a list of bytes: 1 for each attribute that is used.
   kAddLink,       ///< A LinkSpec.
-  kAddFlow,       ///< A FlowSpec, its forks and its turns.
+  kAddFlow,       ///< A FlowSpec, and the groups and hops of its Paths.
   kStart,         ///< A Start.
   kAdvance,       ///< A time to stop at, or kNever. The answer is a Progress and the ended runs.
 };
@@ -44,9 +44,9 @@ struct LinkSpec {
   bool nvlink;
 };
 
-/// As a WiredFlow. A wiring is all the flows of one pattern on one group.
+/// As a RoutedFlow. `pattern` numbers the patterns, each on one group and stream.
 struct FlowSpec {
-  std::uint32_t wiring;
+  std::uint32_t pattern;
   std::uint32_t phase;
   double share;
   bool nvlink;
@@ -55,20 +55,9 @@ struct FlowSpec {
   int ring_steps;
 };
 
-/// As in Paths.
-struct Turn {
-  static constexpr std::uint32_t kEnd = UINT32_MAX;
-  std::uint32_t port;
-  std::uint32_t fork;
-};
-struct Fork {
-  std::uint32_t first_turn;
-  std::uint32_t turns;
-};
-
 struct Start {
   std::uint64_t run;
-  std::uint32_t wiring;
+  std::uint32_t pattern;
   std::int64_t size;
   std::int64_t time;
 };

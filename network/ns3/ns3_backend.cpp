@@ -1,13 +1,39 @@
 #include "network/ns3/ns3_backend.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 
-#include "network/ns3/model_notes.h"
 #include "network/ns3/session.h"
 
 namespace astra {
 namespace {
+
+/// Says what stands in for RDMA, and warns of each setting that this backend does not model.
+void add_model_notes(const BackendContext& context) {
+  Notes& notes = context.notes;
+  notes.assume(
+      "stock ns-3 has no RDMA: a reliable protocol with a fixed window and selective repeat stands "
+      "in, with no congestion control, ECN or PFC, and queues have no limit unless given one");
+  if (context.recording.any()) {
+    notes.warn("only the packet backend records flows and series; the ns3 backend does not");
+  }
+
+  const RoceSettings& roce = context.topology.roce;
+  const RoceSettings usual;
+  const auto ignore = [&](bool is_set, std::string_view what) {
+    if (is_set) notes.warn(fmt::format("the ns3 backend ignores {}; use the packet backend", what));
+  };
+  const std::string& control = roce.congestion.name;
+  ignore(control != usual.congestion.name && control != "none", "congestion control " + control);
+  ignore(roce.congestion.constants() != usual.congestion.constants(),
+         "the constants of congestion control");
+  ignore(!roce.window, "that the window is turned off");
+  ignore(roce.buffer != usual.buffer, "the size of switch buffers");
+  ignore(roce.pfc != usual.pfc || roce.pfc_alpha != usual.pfc_alpha, "PFC settings");
+  ignore(roce.ecn && !roce.ecn_profiles.empty(), "ECN thresholds");
+}
 
 /// The two clocks take turns. While any run is under way, ns-3 simulates up to our next event or
 /// the end of a run, whichever is first; then our events of that time run, and may start others.
@@ -18,7 +44,7 @@ class Ns3Backend final : public NetworkBackend {
         helper_(std::move(helper)),
         router_(context.topology.graph(), context.topology.shape, context.topology.transport,
                 context.seed) {
-    cosim::add_model_notes(context);
+    add_model_notes(context);
   }
 
   bool models_contention() const override { return true; }

@@ -4,7 +4,7 @@
 
 namespace astra::cosim {
 
-static_assert(Turn::kEnd == Paths::kEnd && kNoGate < 0);
+static_assert(kNoGate < 0);
 
 Session::Session(const std::filesystem::path& helper, const BackendContext& context,
                  GraphRouter& router)
@@ -67,12 +67,12 @@ void Session::set_attribute(const std::string& name, const std::string& value) {
 void Session::start(const Operation& operation, int group, Time when, std::uint64_t run) {
   const Group members = operation.groups[group];
   const Plan& plan = context_.planner.plan(operation.collective, operation.size, members);
-  const auto [entry, is_new] = wirings_.try_emplace(
-      {plan.pattern->id, operation.groups, group, operation.stream}, wirings_.size());
+  const auto [entry, is_new] = patterns_.try_emplace(
+      {plan.pattern->id, operation.groups, group, operation.stream}, patterns_.size());
   if (is_new) {
-    const auto phases = wire_up(*plan.pattern, members, operation.stream, router_);
+    const auto phases = route_flows(*plan.pattern, members, operation.stream, router_);
     for (std::uint32_t phase = 0; phase < phases.size(); ++phase) {
-      for (const WiredFlow& flow : phases[phase].flows) add_flow(flow, entry->second, phase);
+      for (const RoutedFlow& flow : phases[phase].flows) add_flow(flow, entry->second, phase);
     }
   }
   const Time first_byte = when + plan.latency;
@@ -81,19 +81,13 @@ void Session::start(const Operation& operation, int group, Time when, std::uint6
   connection_.put(Start{run, entry->second, plan.size.count(), first_byte.count()});
 }
 
-void Session::add_flow(const WiredFlow& flow, std::uint32_t wiring, std::uint32_t phase) {
-  std::vector<Fork> forks;
-  std::vector<Turn> turns;
-  for (const Paths::Fork& fork : flow.paths.forks) forks.push_back({fork.first_turn, fork.turns});
-  for (const Paths::Turn& turn : flow.paths.turns) {
-    add_link(turn.link);
-    turns.push_back({turn.link, turn.fork});
-  }
+void Session::add_flow(const RoutedFlow& flow, std::uint32_t pattern, std::uint32_t phase) {
+  for (const Paths::NextHop& hop : flow.paths.hops) add_link(hop.link);
   connection_.put(Request::kAddFlow);
   connection_.put(
-      FlowSpec{wiring, phase, flow.share, flow.nvlink, flow.needs, flow.opens, flow.ring_steps});
-  connection_.put_list(forks);
-  connection_.put_list(turns);
+      FlowSpec{pattern, phase, flow.share, flow.nvlink, flow.needs, flow.opens, flow.ring_steps});
+  connection_.put_list(flow.paths.groups);
+  connection_.put_list(flow.paths.hops);
 }
 
 void Session::add_link(LinkId link) {

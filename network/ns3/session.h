@@ -14,7 +14,7 @@
 namespace astra::cosim {
 
 /// One ns-3 simulation, with a clock of its own, in a helper process. The helper hears of links
-/// and wirings when they are first used. Its failure is a RunError.
+/// and patterns when they are first used. Its failure is a RunError.
 class Session {
  public:
   /// Throws an InputError for an attribute that ns-3 refuses.
@@ -33,7 +33,7 @@ class Session {
  private:
   void set_up();
   void set_attribute(const std::string& name, const std::string& value);
-  void add_flow(const WiredFlow& flow, std::uint32_t wiring, std::uint32_t phase);
+  void add_flow(const RoutedFlow& flow, std::uint32_t pattern, std::uint32_t phase);
   void add_link(LinkId link);
   [[noreturn]] void fail();
 
@@ -44,7 +44,7 @@ class Session {
   Progress progress_;
   std::vector<bool> known_links_;
   /// By pattern, groups, group and stream.
-  std::map<std::tuple<int, GroupSet, int, int>, std::uint32_t> wirings_;
+  std::map<std::tuple<int, GroupSet, int, int>, std::uint32_t> patterns_;
 };
 
 }  // namespace astra::cosim

@@ -15,15 +15,18 @@ namespace {
 class PacketBackend final : public NetworkBackend {
  public:
   explicit PacketBackend(const BackendContext& context)
-      : context_(context), fabric_(context), archipelago_(fabric_, context) {}
+      : planner_(context.planner),
+        queue_(context.queue),
+        fabric_(context),
+        scheduler_(fabric_, queue_, context.exact, context.threads) {}
 
   bool models_contention() const override { return true; }
 
   Time time_alone(const Operation& operation) override {
     const Run run = run_of(operation, 0);
     Time time = run.plan->latency;
-    for (const Circuit& circuit : *run.phases)
-      time += archipelago_.time_alone(circuit, run.plan->size);
+    for (const MessageRoutes& routes : *run.phases)
+      time += scheduler_.time_alone(routes, run.plan->size);
     return time;
   }
 
@@ -40,12 +43,12 @@ class PacketBackend final : public NetworkBackend {
     const std::size_t id = runs_.id_of(operation, group);
     Run& run = runs_[id];
     run = {run.plan, run.phases, 0, &done, token};
-    context_.queue.schedule(context_.queue.now() + run.plan->latency, next_phase_, id);
+    queue_.schedule(queue_.now() + run.plan->latency, next_phase_, id);
   }
 
   NetworkLog take_log() override {
-    NetworkLog log = archipelago_.take_log();
-    log.series_interval = context_.recording.series_interval.value_or(Time());
+    NetworkLog log = scheduler_.take_log();
+    log.series_interval = fabric_.recording.series_interval.value_or(Time());
     for (Port& port : fabric_.ports()) {
       if (!port.series.empty()) log.series.push_back({port.from, port.to, std::move(port.series)});
     }
@@ -59,27 +62,27 @@ class PacketBackend final : public NetworkBackend {
   /// One group's run of an operation.
   struct Run {
     const Plan* plan;
-    const std::vector<Circuit>* phases;
+    const std::vector<MessageRoutes>* phases;
     std::size_t next_phase = 0;
     EventHandler* done = nullptr;
     std::uint64_t token = 0;
   };
 
   Run run_of(const Operation& operation, int index) {
-    if (operation.size / context_.topology.transport.payload > kMostEvents) {
+    if (operation.size / fabric_.transport.payload > kMostEvents) {
       throw InputError(
           fmt::format("{} bytes pass the limit of {:.0g} packets at once; check the "
                       "size's unit, or use the flow backend",
                       operation.size.count(), kMostEvents));
     }
     const Group group = operation.groups[index];
-    const Plan& plan = context_.planner.plan(operation.collective, operation.size, group);
+    const Plan& plan = planner_.plan(operation.collective, operation.size, group);
     const auto [entry, is_new] =
-        circuits_.try_emplace({plan.pattern->id, group[0], group[1], operation.stream});
+        routes_.try_emplace({plan.pattern->id, group[0], group[1], operation.stream});
     if (is_new) {
-      for (WiredPhase& phase : wire_up(*plan.pattern, group, operation.stream, fabric_.router())) {
-        entry->second.emplace_back(std::move(phase), operation.stream, fabric_).id =
-            ++circuits_made_;
+      for (RoutedPhase& phase :
+           route_flows(*plan.pattern, group, operation.stream, fabric_.router())) {
+        entry->second.emplace_back(std::move(phase), operation.stream, fabric_).id = ++routes_made_;
       }
     }
     return {&plan, &entry->second};
@@ -90,15 +93,16 @@ class PacketBackend final : public NetworkBackend {
     if (run.next_phase == run.phases->size()) {
       run.done->on_event(run.token);
     } else {
-      archipelago_.send((*run.phases)[run.next_phase++], run.plan->size, next_phase_, id);
+      scheduler_.send((*run.phases)[run.next_phase++], run.plan->size, next_phase_, id);
     }
   }
 
-  BackendContext context_;
-  Fabric fabric_;
-  std::map<std::tuple<int, GpuId, GpuId, int>, std::vector<Circuit>> circuits_;
-  std::uint64_t circuits_made_ = 0;
-  Archipelago archipelago_;
+  Planner& planner_;
+  EventQueue& queue_;
+  PacketFabric fabric_;
+  std::map<std::tuple<int, GpuId, GpuId, int>, std::vector<MessageRoutes>> routes_;
+  std::uint64_t routes_made_ = 0;
+  PartitionScheduler scheduler_;
   RunTable<Run> runs_;
   MethodHandler<PacketBackend, &PacketBackend::next_phase> next_phase_{*this};
 };

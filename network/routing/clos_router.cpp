@@ -34,14 +34,15 @@ int ClosRouter::rail(GpuId gpu) const {
 GpuId ClosRouter::first_on_leaf(GpuId gpu) const { return segment_.floor(gpu) + rail(gpu); }
 
 void ClosRouter::add_nvlink_port(GpuId gpu, Direction direction, Route& route) {
-  route.hops.push_back({link(gpu, Kind::kNvlink, direction), true, 1, shape_.nvlink});
+  route.hops.push_back({link(gpu, Kind::kNvlink, direction), true, 1, clos_.servers.nvlink.rate});
   route.latency += clos_.servers.nvlink.latency;
   ++route.length;
 }
 
 void ClosRouter::add_network_port(GpuId gpu, Direction direction, Route& route) {
   const GpuId first_on_nic = nic_.floor(gpu);
-  route.hops.push_back({link(first_on_nic, Kind::kNic, direction), false, 1, shape_.nic});
+  route.hops.push_back(
+      {link(first_on_nic, Kind::kNic, direction), false, 1, clos_.servers.nic.rate});
   route.latency += clos_.servers.nic.latency;
   route.length += shape_.gpus_per_nic > 1 ? 2 : 1;
 }

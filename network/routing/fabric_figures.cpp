@@ -4,32 +4,16 @@
 
 #include <algorithm>
 #include <boost/graph/adjacency_list.hpp>
-#include <boost/graph/breadth_first_search.hpp>
 #include <boost/graph/push_relabel_max_flow.hpp>
 
 #include "network/routing/graph_router.h"
+#include "network/topology/tiers.h"
 
 namespace astra {
-
-std::vector<int> tiers_of(const Graph& graph) {
-  // All that is inside a server is merged into vertex 0.
-  const auto vertex = [&](int device) {
-    return graph.devices[device] == Device::kSwitch ? device : 0;
-  };
-  boost::adjacency_list<boost::vecS, boost::vecS, boost::undirectedS> merged(graph.size());
-  for (const Link& link : graph.links) {
-    if (vertex(link.a) != vertex(link.b)) boost::add_edge(vertex(link.a), vertex(link.b), merged);
-  }
-  std::vector<int> tiers(graph.size());
-  const auto recorder = boost::record_distances(tiers.data(), boost::on_tree_edge());
-  boost::breadth_first_search(merged, 0, boost::visitor(boost::make_bfs_visitor(recorder)));
-  return tiers;
-}
-
 namespace {
 
 std::vector<TierFigures> tier_figures(const Graph& graph) {
-  const std::vector<int> tiers = tiers_of(graph);
+  const std::vector<int> tiers = heights_of(graph);
   std::vector<TierFigures> figures(std::ranges::max(tiers));
   for (const int tier : tiers) {
     if (tier > 0) ++figures[tier - 1].switches;

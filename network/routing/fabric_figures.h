@@ -6,10 +6,6 @@
 
 namespace astra {
 
-/// For each device, how far it is above the GPUs: 0 for a GPU, NVSwitch or NIC, 1 for a leaf.
-/// A switch that no GPU reaches has 0 too.
-std::vector<int> tiers_of(const Graph& graph);
-
 struct TierFigures {
   int switches = 0;
   Rate down;  ///< All its links to the tier below, together.

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "network/routing/edge_route.h"
-#include "network/routing/hop_cost.h"
 #include "network/routing/make_router.h"
 
 namespace astra {
@@ -69,12 +68,13 @@ void FootprintTracer::trace_channel(const Pattern& pattern, const Channel& chann
       if (edge.needs != kNoGate) arrival += gate(edge.needs);
       if (edge.opens != kNoGate) gate(edge.opens) = std::max(gate(edge.opens), arrival);
     }
-    phase.fill = std::max(phase.fill, arrival);
+    phase.fill_latency = std::max(phase.fill_latency, arrival);
   }
   if (channel.ring_steps > 0) {
     const double later_steps = channel.ring_steps - 1;
-    phase.floor = std::max(
-        phase.floor, all_edges.scaled(later_steps / static_cast<double>(channel.edges.size())));
+    phase.least_duration =
+        std::max(phase.least_duration,
+                 all_edges.scaled(later_steps / static_cast<double>(channel.edges.size())));
   }
 }
 

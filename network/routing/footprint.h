@@ -26,9 +26,9 @@ struct ChannelLoad {
 struct PhaseLoad {
   std::vector<ChannelLoad> channels;
   /// The wire latency that the last byte sees, from the edge it starts on to the edge it ends on.
-  Time fill;
+  Time fill_latency;
   /// The least that the bytes take after that: a ring cannot go round faster than its wires.
-  Time floor;
+  Time least_duration;
 };
 
 /// A pattern on its routes: all that a fluid model needs to know of a collective, at any size.

@@ -89,31 +89,30 @@ void GraphRouter::add_all_paths(const Route& start, int device, GpuId to, double
 
   Paths& paths = all.emplace_back(Paths{share});
   append(paths, start);
-  const auto first_fork = static_cast<std::uint32_t>(paths.forks.size());
+  const auto first_group = static_cast<std::uint32_t>(paths.groups.size());
   std::vector<int> devices;
-  std::map<int, std::uint32_t> forks;
-  const auto fork_at = [&](int at) {
+  std::map<int, std::uint32_t> groups;
+  const auto group_at = [&](int at) {
     if (at == to) return Paths::kEnd;
-    const auto [entry, is_new] = forks.try_emplace(at, first_fork + devices.size());
+    const auto [entry, is_new] = groups.try_emplace(at, first_group + devices.size());
     if (is_new) devices.push_back(at);
     return entry->second;
   };
-  paths.turns.back().fork = fork_at(device);
+  paths.hops.back().group = group_at(device);
   for (std::size_t i = 0; i < devices.size(); ++i) {  // NOLINT(*-loop-convert): it grows
     const int at = devices[i];
-    const auto first_turn = static_cast<std::uint32_t>(paths.turns.size());
+    const auto first = static_cast<std::uint32_t>(paths.hops.size());
     if (graph_->devices[at] == Device::kNic && ports_[to][0].link_to_nic != kNoLink) {
-      paths.turns.push_back({reverse(ports_[to][0].link_to_nic), Paths::kEnd});
+      paths.hops.push_back({reverse(ports_[to][0].link_to_nic), Paths::kEnd});
     } else if (distance(at) > 0) {
-      for (const auto& exit : onward(at)) paths.turns.push_back({exit.link, fork_at(exit.to)});
+      for (const auto& exit : onward(at)) paths.hops.push_back({exit.link, group_at(exit.to)});
     } else {
       for (const Port& port : ports_[to]) {
         if (port.device != at) continue;
-        paths.turns.push_back({reverse(port.link), fork_at(ends_of(*graph_, port.link).first)});
+        paths.hops.push_back({reverse(port.link), group_at(ends_of(*graph_, port.link).first)});
       }
     }
-    paths.forks.push_back(
-        {first_turn, static_cast<std::uint32_t>(paths.turns.size()) - first_turn});
+    paths.groups.push_back({first, static_cast<std::uint32_t>(paths.hops.size()) - first});
   }
 }
 

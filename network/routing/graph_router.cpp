@@ -31,10 +31,10 @@ GraphRouter::GraphRouter(std::shared_ptr<const Graph> graph, const ClusterShape&
 }
 
 GraphRouter::GraphRouter(std::shared_ptr<const Graph> graph, const ClusterShape& shape,
-                         const Transport& transport, std::uint64_t seed, bool heeds_outages)
+                         const Transport& transport, std::uint64_t seed, bool avoids_down_links)
     : graph_(std::move(graph)), transport_(transport), seed_(seed) {
   may_relay_ = !shape.rails_joined || std::ranges::none_of(graph_->links, is_down);
-  list_ports(shape.direct_connect, heeds_outages);
+  list_ports(shape.direct_connect, avoids_down_links);
   list_nvlink_ports();
 
   std::vector<bool> forwards(graph_->size());
@@ -53,12 +53,12 @@ GraphRouter::GraphRouter(std::shared_ptr<const Graph> graph, const ClusterShape&
   }
   // A hash takes no notice of rates, so a slow link moves no path.
   classes_.emplace(*graph_, forwards, is_terminal,
-                   SwitchClasses::Heed{transport.routing != Routing::kEcmp, heeds_outages});
+                   SwitchClasses::Criteria{transport.routing != Routing::kEcmp, avoids_down_links});
   keeps_distances_ = std::ssize(numbers) * classes_->size() <= kMostDistances;
   distance_tables_.resize(keeps_distances_ ? numbers.size() : 1);
 }
 
-void GraphRouter::list_ports(bool direct_connect, bool heeds_outages) {
+void GraphRouter::list_ports(bool direct_connect, bool avoids_down_links) {
   ports_.resize(graph_->gpus);
   if (direct_connect) {
     for (GpuId gpu = 0; gpu < graph_->gpus; ++gpu) ports_[gpu].push_back({gpu});
@@ -66,7 +66,7 @@ void GraphRouter::list_ports(bool direct_connect, bool heeds_outages) {
   }
   const std::vector<Device>& devices = graph_->devices;
   const auto is_gone = [&](LinkId link) {
-    return heeds_outages && is_down(graph_->links[link / 2]);
+    return avoids_down_links && is_down(graph_->links[link / 2]);
   };
   std::map<int, std::vector<Port>> nic_ports;
   for_each_direction(*graph_, [&](int from, int to, LinkId link) {
@@ -214,11 +214,11 @@ std::uint64_t GraphRouter::hash(GpuId from, GpuId to, std::uint64_t connection, 
 
 void GraphRouter::add_fabric_route(GpuId from, GpuId to, std::uint64_t connection, Route& route) {
   Time slowest;
-  next_front_.clear();
+  next_frontier_.clear();
   for_each_first_port(from, [&](const Port& port, double share) {
     const Time entry = add_port(port, Direction::kUp, share, route);
     if (transport_.routing != Routing::kEcmp) {
-      join_front(classes_->class_of(port.device), share, entry);
+      add_to_frontier(classes_->class_of(port.device), share, entry);
       return;
     }
     for (int pair = 0; pair < transport_.queue_pairs; ++pair) {
@@ -277,48 +277,48 @@ Time GraphRouter::add_hashed_path(int device, GpuId to, std::uint64_t hash, doub
   return latency + add_port(*port, Direction::kDown, share, route);
 }
 
-void GraphRouter::join_front(int at, double share, Time latency) {
-  const auto found = std::ranges::find(next_front_, at, &Front::at);
-  if (found == next_front_.end()) {
-    next_front_.push_back({at, share, latency});
+void GraphRouter::add_to_frontier(int at, double share, Time latency) {
+  const auto found = std::ranges::find(next_frontier_, at, &SprayedShare::at);
+  if (found == next_frontier_.end()) {
+    next_frontier_.push_back({at, share, latency});
   } else {
     *found = {at, found->share + share, std::max(found->latency, latency)};
   }
 }
 
-/// Carries `next_front_` to the receiver. Each switch divides its bytes by its links' rates.
+/// Carries `next_frontier_` to the receiver. Each switch divides its bytes by its links' rates.
 Time GraphRouter::add_sprayed_paths(GpuId to, Route& route) {
-  while (!next_front_.empty() && (*distances_)[next_front_[0].at] > 0) {
-    std::swap(front_, next_front_);
-    next_front_.clear();
-    for (const Front& front : front_) {
+  while (!next_frontier_.empty() && (*distances_)[next_frontier_[0].at] > 0) {
+    std::swap(frontier_, next_frontier_);
+    next_frontier_.clear();
+    for (const SprayedShare& arrived : frontier_) {
       const auto leads_on = [&](const auto& trunk) {
-        return (*distances_)[trunk.to] == (*distances_)[front.at] - 1;
+        return (*distances_)[trunk.to] == (*distances_)[arrived.at] - 1;
       };
       double total = 0;
-      for (const auto& trunk : classes_->trunks(front.at)) {
+      for (const auto& trunk : classes_->trunks(arrived.at)) {
         if (leads_on(trunk)) total += trunk.wire.rate.real();
       }
-      for (const auto& trunk : classes_->trunks(front.at)) {
+      for (const auto& trunk : classes_->trunks(arrived.at)) {
         if (!leads_on(trunk)) continue;
-        const double share = front.share * trunk.wire.rate.real() / total;
+        const double share = arrived.share * trunk.wire.rate.real() / total;
         const bool nvlink = graph_->is_nvlink(graph_->links[trunk.link / 2]);
         route.hops.push_back({trunk.link, nvlink, share, trunk.silent ? Rate() : trunk.wire.rate});
-        join_front(trunk.to, share, front.latency + trunk.wire.latency);
+        add_to_frontier(trunk.to, share, arrived.latency + trunk.wire.latency);
       }
     }
   }
   Time slowest;
-  for (const Front& front : next_front_) {
+  for (const SprayedShare& arrived : next_frontier_) {
     const auto is_here = [&](const Port& port) {
-      return classes_->class_of(port.device) == front.at;
+      return classes_->class_of(port.device) == arrived.at;
     };
     double total = 0;
     for (const Port& port : ports_[to]) total += is_here(port) ? weight(port) : 0;
     for (const Port& port : ports_[to]) {
       if (!is_here(port)) continue;
-      const double share = front.share * weight(port) / total;
-      slowest = std::max(slowest, front.latency + add_port(port, Direction::kDown, share, route));
+      const double share = arrived.share * weight(port) / total;
+      slowest = std::max(slowest, arrived.latency + add_port(port, Direction::kDown, share, route));
     }
   }
   return slowest;

@@ -34,7 +34,7 @@ class GraphRouter final : public Router {
 
  private:
   GraphRouter(std::shared_ptr<const Graph> graph, const ClusterShape& shape,
-              const Transport& transport, std::uint64_t seed, bool heeds_outages);
+              const Transport& transport, std::uint64_t seed, bool avoids_down_links);
 
   static constexpr LinkId kNoLink = UINT32_MAX;
   using Distance = std::uint16_t;
@@ -56,13 +56,13 @@ class GraphRouter final : public Router {
   };
 
   /// Bytes that have reached a class of switches.
-  struct Front {
+  struct SprayedShare {
     int at;
     double share;
     Time latency;
   };
 
-  void list_ports(bool direct_connect, bool heeds_outages);
+  void list_ports(bool direct_connect, bool avoids_down_links);
   void list_nvlink_ports();
   const Wire& wire(LinkId link) const { return graph_->links[link / 2].wire; }
   double weight(const Port& port) const;
@@ -95,7 +95,7 @@ class GraphRouter final : public Router {
   Time add_port(const Port& port, Direction direction, double share, Route& route) const;
   Time add_hashed_path(int device, GpuId to, std::uint64_t hash, double share, Route& route) const;
   Time add_sprayed_paths(GpuId to, Route& route);
-  void join_front(int at, double share, Time latency);
+  void add_to_frontier(int at, double share, Time latency);
 
   std::shared_ptr<const Graph> graph_;
   Transport transport_;
@@ -113,8 +113,8 @@ class GraphRouter final : public Router {
   std::vector<std::vector<Distance>> distance_tables_;
   const std::vector<Distance>* distances_ = nullptr;
   std::vector<int> reached_;
-  std::vector<Front> front_;
-  std::vector<Front> next_front_;
+  std::vector<SprayedShare> frontier_;
+  std::vector<SprayedShare> next_frontier_;
 };
 
 }  // namespace astra

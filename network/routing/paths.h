@@ -3,36 +3,35 @@
 #include <cstdint>
 #include <vector>
 
-#include "network/routing/router.h"
-#include "network/topology/graph.h"
+// The ns-3 helper includes this too, so it is plain C++17.
 
 namespace astra {
 
-/// The ways that one queue pair's packets may take, link by link. At each fork a packet takes one
-/// of its turns. Fork 0 is the sender and has one turn; a hashed route has one at every fork.
+/// The paths that one queue pair's packets may take, link by link. At each device a packet takes
+/// one of a group of next hops. Group 0 is the sender's and has one; on a hashed route all do.
 struct Paths {
   static constexpr std::uint32_t kEnd = UINT32_MAX;
 
-  struct Turn {
-    LinkId link;         ///< Of the graph: 2i is link i from its `a` to its `b`, and 2i + 1 back.
-    std::uint32_t fork;  ///< Where it leads: a later fork, or kEnd.
+  struct NextHop {
+    std::uint32_t link;   ///< Of the graph: 2i is link i from its `a` to its `b`, and 2i + 1 back.
+    std::uint32_t group;  ///< That of the device that it leads to: a later one, or kEnd.
   };
-  struct Fork {
-    std::uint32_t first_turn;
-    std::uint32_t turns;
+  struct NextHopGroup {
+    std::uint32_t first;  ///< In `hops`.
+    std::uint32_t count;
   };
 
   double share = 1;  ///< Of its connection's bytes.
-  std::vector<Fork> forks;
-  std::vector<Turn> turns;
+  std::vector<NextHopGroup> groups;
+  std::vector<NextHop> hops;
 
   /// Makes every path go on over `link`.
-  void append(LinkId link) {
-    for (Turn& turn : turns) {
-      if (turn.fork == kEnd) turn.fork = static_cast<std::uint32_t>(forks.size());
+  void append(std::uint32_t link) {
+    for (NextHop& hop : hops) {
+      if (hop.group == kEnd) hop.group = static_cast<std::uint32_t>(groups.size());
     }
-    forks.push_back({static_cast<std::uint32_t>(turns.size()), 1});
-    turns.push_back({link, kEnd});
+    groups.push_back({static_cast<std::uint32_t>(hops.size()), 1});
+    hops.push_back({link, kEnd});
   }
 };
 

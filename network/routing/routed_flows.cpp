@@ -17,13 +17,13 @@ std::vector<Paths> paths_of(const Edge& edge, const Group& group, std::uint64_t 
 
 }  // namespace
 
-std::vector<WiredPhase> wire_up(const Pattern& pattern, const Group& group, int stream,
-                                GraphRouter& router) {
+std::vector<RoutedPhase> route_flows(const Pattern& pattern, const Group& group, int stream,
+                                     GraphRouter& router) {
   const Graph& graph = router.graph();
   const auto gpu = [&](int member) { return member < 0 ? member : group[member]; };
-  std::vector<WiredPhase> phases;
+  std::vector<RoutedPhase> phases;
   for (const Phase& channels : pattern.phases) {
-    WiredPhase& phase = phases.emplace_back();
+    RoutedPhase& phase = phases.emplace_back();
     for (std::size_t index = 0; index < channels.size(); ++index) {
       const int first_gate = phase.gates;
       const auto gate = [&](int own) {
@@ -33,8 +33,8 @@ std::vector<WiredPhase> wire_up(const Pattern& pattern, const Group& group, int 
       };
       for (const Edge& edge : channels[index].edges) {
         for (Paths& paths : paths_of(edge, group, connection_of(stream, index), router)) {
-          const bool nvlink = std::ranges::all_of(paths.turns, [&](const Paths::Turn& turn) {
-            return graph.is_nvlink(graph.links[turn.link / 2]);
+          const bool nvlink = std::ranges::all_of(paths.hops, [&](const Paths::NextHop& hop) {
+            return graph.is_nvlink(graph.links[hop.link / 2]);
           });
           const double efficiency = nvlink ? pattern.nvlink_efficiency : pattern.network_efficiency;
           const double share = edge.share * paths.share / efficiency;

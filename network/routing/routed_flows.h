@@ -9,7 +9,7 @@
 namespace astra {
 
 /// One queue pair's part of an edge of a plan. See `Edge` for what the gates mean.
-struct WiredFlow {
+struct RoutedFlow {
   GpuId source;  ///< Negative for a switch that reduces.
   GpuId destination;
   /// The bytes that it sends for each byte of the collective, with the library's efficiency
@@ -22,15 +22,15 @@ struct WiredFlow {
   Paths paths;
 };
 
-struct WiredPhase {
-  std::vector<WiredFlow> flows;
+struct RoutedPhase {
+  std::vector<RoutedFlow> flows;
   int gates = 0;
 };
 
 /// A pattern on its queue pairs and their paths: what a packet-level backend needs to know of a
 /// collective, at any size. Hashed paths are those that the flow backend takes.
-std::vector<WiredPhase> wire_up(const Pattern& pattern, const Group& group, int stream,
-                                GraphRouter& router);
+std::vector<RoutedPhase> route_flows(const Pattern& pattern, const Group& group, int stream,
+                                     GraphRouter& router);
 
 /// The chance that `link` loses a packet: its own, or else the fabric's unless it is NVLink.
 double error_rate_of(const Link& link, const Graph& graph, const RoceSettings& roce);

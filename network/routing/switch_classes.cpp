@@ -10,8 +10,8 @@
 namespace astra {
 
 SwitchClasses::SwitchClasses(const Graph& graph, const std::vector<bool>& forwards,
-                             const std::vector<bool>& is_terminal, Heed heed)
-    : heed_(heed), classes_(graph.size()) {
+                             const std::vector<bool>& is_terminal, Criteria criteria)
+    : criteria_(criteria), classes_(graph.size()) {
   list_exits(graph, forwards);
   for (int device = 0; device < graph.size(); ++device) {
     classes_[device] = is_terminal[device] ? device : -1;
@@ -25,7 +25,7 @@ SwitchClasses::SwitchClasses(const Graph& graph, const std::vector<bool>& forwar
 void SwitchClasses::list_exits(const Graph& graph, const std::vector<bool>& forwards) {
   const auto is_used = [&](const Link& link) {
     return forwards[link.a] && forwards[link.b] &&
-           !(heed_.outages && link.state == LinkState::kDown);
+           !(criteria_.link_states && link.state == LinkState::kDown);
   };
   first_exits_.assign(graph.size() + 1, 0);
   for (const Link& link : graph.links) {
@@ -49,7 +49,7 @@ int SwitchClasses::refine(const Graph& graph, const std::vector<bool>& forwards)
     if (!forwards[device]) continue;
     std::uint64_t signature = hash_of(classes_[device]);
     for (const Exit& exit : exits(device)) {
-      const Wire wire = heed_.wires ? graph.links[exit.link / 2].wire : Wire();
+      const Wire wire = criteria_.wires ? graph.links[exit.link / 2].wire : Wire();
       signature += hash_of(classes_[exit.to], wire.rate.count(), wire.latency.count());
     }
     refined[device] =

@@ -32,17 +32,14 @@ class SwitchClasses {
   };
 
   /// What of the links is taken into account.
-  struct Heed {
+  struct Criteria {
     bool wires = true;
-    bool outages = true;  ///< Links that are down are left out.
+    bool link_states = true;  ///< Links that are down are left out.
   };
 
   /// Only links between two devices that `forwards` are used.
   SwitchClasses(const Graph& graph, const std::vector<bool>& forwards,
-                const std::vector<bool>& is_terminal)
-      : SwitchClasses(graph, forwards, is_terminal, Heed{}) {}
-  SwitchClasses(const Graph& graph, const std::vector<bool>& forwards,
-                const std::vector<bool>& is_terminal, Heed heed);
+                const std::vector<bool>& is_terminal, Criteria criteria);
 
   int size() const { return static_cast<int>(trunks_.size()); }
   int class_of(int device) const { return classes_[device]; }
@@ -57,7 +54,7 @@ class SwitchClasses {
   int refine(const Graph& graph, const std::vector<bool>& forwards);
   void bundle_trunks(const Graph& graph, const std::vector<bool>& forwards);
 
-  Heed heed_;
+  Criteria criteria_;
   std::vector<int> first_exits_;
   std::vector<Exit> exits_;
   std::vector<int> classes_;

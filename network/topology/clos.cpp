@@ -147,17 +147,17 @@ Graph build_graph(const Clos& clos) {
   }
   if (clos.tiers == 1) return std::move(graph);
 
-  std::vector<std::vector<int>> islands(static_cast<std::size_t>(rails) * ports);
+  std::vector<std::vector<int>> leaf_sets(static_cast<std::size_t>(rails) * ports);
   for (int segment = 0; segment < clos.segments(); ++segment) {
     for (int port = 0; port < ports; ++port) {
       for (int rail = 0; rail < rails; ++rail) {
-        const int island =
+        const int set =
             (clos.style.planes_joined ? 0 : port * rails) + (clos.style.rails_joined ? 0 : rail);
-        islands[island].push_back(leaf(segment, rail, port));
+        leaf_sets[set].push_back(leaf(segment, rail, port));
       }
     }
   }
-  for (const std::vector<int>& leaves : islands) {
+  for (const std::vector<int>& leaves : leaf_sets) {
     if (!leaves.empty()) join_leaves(graph, clos, leaves);
   }
   return std::move(graph);

@@ -10,13 +10,13 @@ namespace astra {
 namespace {
 
 /// The outage that holds at `time`, or else the next one. Past the last, it is one that has ended.
-TimeSpan outage_near(const Impairment& trouble, Time time) {
-  const TimeSpan& spell = trouble.spell;
-  if (trouble.ailment != LinkFaultKind::kFlapping || time >= spell.until) return spell;
-  Time from = std::max(time, spell.from);
-  from -= Time((from - spell.from).count() % trouble.period.count());
-  if (time >= from + trouble.outage) from += trouble.period;
-  return {std::min(from, spell.until), std::min(from + trouble.outage, spell.until)};
+TimeSpan outage_near(const Impairment& impairment, Time time) {
+  const TimeSpan& span = impairment.spell;
+  if (impairment.ailment != LinkFaultKind::kFlapping || time >= span.until) return span;
+  Time from = std::max(time, span.from);
+  from -= Time((from - span.from).count() % impairment.period.count());
+  if (time >= from + impairment.outage) from += impairment.period;
+  return {std::min(from, span.until), std::min(from + impairment.outage, span.until)};
 }
 
 Time rerouted_at(const TimeSpan& outage, Time delay) {
@@ -29,7 +29,7 @@ Topology with_graph(Topology topology, Graph graph) {
   return topology;
 }
 
-void impose(const FabricCondition& condition, Graph& graph) {
+void apply_condition(const FabricCondition& condition, Graph& graph) {
   for (const auto& [index, now] : condition) {
     Link& link = graph.links[index];
     link.wire.rate = std::max(link.wire.rate.scaled(now.rate_share), Rate(1));
@@ -41,15 +41,15 @@ void impose(const FabricCondition& condition, Graph& graph) {
 
 FabricCondition LinkFaults::condition_at(Time time) const {
   FabricCondition condition;
-  for (const auto& [trouble, links] : faults) {
-    const TimeSpan spell = outage_near(trouble, time);
-    if (trouble.ailment == LinkFaultKind::kLossy || !spell.holds(time)) continue;
+  for (const auto& [impairment, links] : faults) {
+    const TimeSpan span = outage_near(impairment, time);
+    if (impairment.ailment == LinkFaultKind::kLossy || !span.holds(time)) continue;
     LinkState state = LinkState::kUp;
-    if (trouble.ailment != LinkFaultKind::kDegraded) {
-      state = time < rerouted_at(spell, reroute_delay) ? LinkState::kSilent : LinkState::kDown;
+    if (impairment.ailment != LinkFaultKind::kDegraded) {
+      state = time < rerouted_at(span, reroute_delay) ? LinkState::kSilent : LinkState::kDown;
     }
     for (const int link : links) {
-      condition[link].rate_share *= trouble.rate_share;
+      condition[link].rate_share *= impairment.rate_share;
       condition[link].state = std::max(condition[link].state, state);
     }
   }
@@ -59,17 +59,17 @@ FabricCondition LinkFaults::condition_at(Time time) const {
 Time LinkFaults::next_change(Time time) const {
   Time next = kForever;
   for (const LinkFault& fault : faults) {
-    const TimeSpan spell = outage_near(fault.trouble, time);
-    next = std::min(next, spell.next_change(time));
-    const Time rerouted = rerouted_at(spell, reroute_delay);
-    if (spell.holds(time) && rerouted > time) next = std::min(next, rerouted);
+    const TimeSpan span = outage_near(fault.trouble, time);
+    next = std::min(next, span.next_change(time));
+    const Time rerouted = rerouted_at(span, reroute_delay);
+    if (span.holds(time) && rerouted > time) next = std::min(next, rerouted);
   }
   return next;
 }
 
 Topology in_condition(const Topology& topology, const FabricCondition& condition) {
   Graph graph = *topology.graph();
-  impose(condition, graph);
+  apply_condition(condition, graph);
   return with_graph(topology, std::move(graph));
 }
 
@@ -86,7 +86,7 @@ Topology with_faults(const Topology& topology, LinkFaults faults) {
       if (fault.trouble.lasts()) link.error_rate = std::max(link.error_rate, fault.trouble.loss);
     }
   }
-  impose(lasting.condition_at(Time()), graph);
+  apply_condition(lasting.condition_at(Time()), graph);
   std::erase_if(faults.faults, [](const LinkFault& fault) { return fault.trouble.lasts(); });
 
   Topology faulty = with_graph(topology, std::move(graph));

@@ -39,6 +39,8 @@ struct Transport {
 struct Topology {
   std::string fabric;
   GpuSpec gpu;
+  /// What the collective library believes. `of` derives it, rates included, from `clos` or the
+  /// graph; routes take their rates from those, and faults change only those.
   ClusterShape shape;
   Transport transport;
   RoceSettings roce;
@@ -63,7 +65,8 @@ struct GpuCatalog {
   GpuSpec fall_back(Notes& notes) const;
 };
 
-/// Reads our JSON, or a SimAI, HPCC or ASTRA-sim topology, told apart by content.
+/// Reads our JSON, or a SimAI, HPCC or ASTRA-sim topology, told apart by content. The readers
+/// are in network/formats.
 Topology read_topology(const TextFile& file, const GpuCatalog& gpus, Notes& notes);
 
 }  // namespace astra

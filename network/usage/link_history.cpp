@@ -22,51 +22,51 @@ bool LinkHistory::times_groups_as_one(const RoutedRun& run) {
   return run.record.folded || !run.contended;
 }
 
-LinkHistory::LinkHistory(const RoutedRun& run, std::vector<Imprint> imprints, std::size_t links)
+LinkHistory::LinkHistory(const RoutedRun& run, std::vector<OperationFootprint> footprints,
+                         std::size_t links)
     : total_(run.total),
       contended_(run.contended),
       as_one_(times_groups_as_one(run)),
-      imprints_(std::move(imprints)),
-      simulated_(imprints_.size()),
-      busiest_(imprints_.size()) {
+      footprints_(std::move(footprints)),
+      simulated_(footprints_.size()),
+      busiest_(footprints_.size()) {
   const Record& record = run.record;
   for (const Operation& operation : record.operations) {
     operations_.push_back({operation.size.real()});
   }
-  for (int index = 0; index < std::ssize(imprints_); ++index) {
-    for (const int operation : imprints_[index].operations) {
-      operations_[operation].imprints.push_back(index);
+  for (int index = 0; index < std::ssize(footprints_); ++index) {
+    for (const int operation : footprints_[index].operations) {
+      operations_[operation].footprints.push_back(index);
     }
   }
   for (const TransferRun& transfer : record.transfers) {
     if (transfer.end <= transfer.begin || (as_one_ && transfer.group > 0)) continue;
-    for (const int imprint : imprints_of(transfer.operation, transfer.group)) {
-      simulated_[imprint].push_back(
+    for (const int footprint : footprints_of(transfer.operation, transfer.group)) {
+      simulated_[footprint].push_back(
           {transfer.begin, transfer.end, operations_[transfer.operation].bytes});
     }
   }
-  list_crossings(links);
+  list_users(links);
   list_runs_alone(record);
 }
 
-void LinkHistory::list_crossings(std::size_t links) {
-  // An imprint's loads on one link are summed into its last crossing, so the first pass counts.
-  first_crossings_.assign(links + 1, 0);
-  std::vector<int> last_imprints(links, -1);
-  for (int index = 0; index < std::ssize(imprints_); ++index) {
-    for (const LinkLoad& load : imprints_[index].loads) {
-      if (std::exchange(last_imprints[load.link], index) != index)
-        ++first_crossings_[load.link + 1];
+void LinkHistory::list_users(std::size_t links) {
+  // A footprint's loads on one link are summed into its last entry, so the first pass counts.
+  first_users_.assign(links + 1, 0);
+  std::vector<int> last_footprints(links, -1);
+  for (int index = 0; index < std::ssize(footprints_); ++index) {
+    for (const LinkLoad& load : footprints_[index].loads) {
+      if (std::exchange(last_footprints[load.link], index) != index) ++first_users_[load.link + 1];
     }
   }
-  std::partial_sum(first_crossings_.begin(), first_crossings_.end(), first_crossings_.begin());
-  crossings_.resize(first_crossings_.back());
-  std::vector<std::size_t> ends = first_crossings_;
-  std::ranges::fill(last_imprints, -1);
-  for (int index = 0; index < std::ssize(imprints_); ++index) {
-    for (const auto& [link, seconds_per_byte] : imprints_[index].loads) {
-      if (std::exchange(last_imprints[link], index) != index) crossings_[ends[link]++] = {index, 0};
-      const double sum = crossings_[ends[link] - 1].seconds_per_byte += seconds_per_byte;
+  std::partial_sum(first_users_.begin(), first_users_.end(), first_users_.begin());
+  users_.resize(first_users_.back());
+  std::vector<std::size_t> ends = first_users_;
+  std::ranges::fill(last_footprints, -1);
+  for (int index = 0; index < std::ssize(footprints_); ++index) {
+    for (const auto& [link, seconds_per_byte] : footprints_[index].loads) {
+      if (std::exchange(last_footprints[link], index) != index) users_[ends[link]++] = {index, 0};
+      const double sum = users_[ends[link] - 1].seconds_per_byte += seconds_per_byte;
       if (sum > kTie * busiest_[index].seconds_per_byte) busiest_[index] = {link, sum};
     }
   }
@@ -100,17 +100,16 @@ void LinkHistory::list_runs_alone(const Record& record) {
   }
 }
 
-std::span<const int> LinkHistory::imprints_of(int operation, int group) const {
-  const std::vector<int>& all = operations_[operation].imprints;
+std::span<const int> LinkHistory::footprints_of(int operation, int group) const {
+  const std::vector<int>& all = operations_[operation].footprints;
   if (as_one_) return all;
   const auto found =
-      std::ranges::lower_bound(all, group, {}, [&](int index) { return imprints_[index].group; });
-  return {found, found != all.end() && imprints_[*found].group == group ? found + 1 : found};
+      std::ranges::lower_bound(all, group, {}, [&](int index) { return footprints_[index].group; });
+  return {found, found != all.end() && footprints_[*found].group == group ? found + 1 : found};
 }
 
-std::span<const LinkHistory::Crossing> LinkHistory::crossings_of(std::size_t link) const {
-  return {crossings_.data() + first_crossings_[link],
-          crossings_.data() + first_crossings_[link + 1]};
+std::span<const LinkHistory::LinkUser> LinkHistory::users_of(std::size_t link) const {
+  return {users_.data() + first_users_[link], users_.data() + first_users_[link + 1]};
 }
 
 double LinkHistory::bytes_between(const Spans& spans, Time begin, Time end) {
@@ -127,14 +126,14 @@ std::vector<double> LinkHistory::peak_loads() const {
   struct Change {
     Time at;
     double bytes_per_second;  ///< Negative at an end, so ends come before the starts of their time.
-    std::size_t imprint;
+    std::size_t footprint;
 
     auto operator<=>(const Change&) const = default;
   };
-  std::vector<double> loads(first_crossings_.size() - 1);
+  std::vector<double> loads(first_users_.size() - 1);
   std::vector<double> peaks(loads.size());
-  const auto apply = [&](std::size_t imprint, double bytes_per_second) {
-    for (const auto& [link, seconds_per_byte] : imprints_[imprint].loads) {
+  const auto apply = [&](std::size_t footprint, double bytes_per_second) {
+    for (const auto& [link, seconds_per_byte] : footprints_[footprint].loads) {
       loads[link] += bytes_per_second * seconds_per_byte;
       peaks[link] = std::max(peaks[link], std::min(1.0, loads[link]));
     }
@@ -143,19 +142,19 @@ std::vector<double> LinkHistory::peak_loads() const {
     if (operation.time_alone.is_zero()) continue;
     const double rate = operation.bytes / in_seconds(operation.time_alone);
     for (const double change : {rate, -rate}) {
-      for (const int imprint : operation.imprints) apply(imprint, change);
+      for (const int footprint : operation.footprints) apply(footprint, change);
     }
   }
   std::vector<Change> changes;
-  for (std::size_t imprint = 0; imprint < imprints_.size(); ++imprint) {
-    for (const auto& [begin, end, bytes] : simulated_[imprint]) {
+  for (std::size_t footprint = 0; footprint < footprints_.size(); ++footprint) {
+    for (const auto& [begin, end, bytes] : simulated_[footprint]) {
       const double rate = bytes / in_seconds(end - begin);
-      changes.push_back({begin, rate, imprint});
-      changes.push_back({end, -rate, imprint});
+      changes.push_back({begin, rate, footprint});
+      changes.push_back({end, -rate, footprint});
     }
   }
   std::sort(changes.begin(), changes.end());
-  for (const Change& change : changes) apply(change.imprint, change.bytes_per_second);
+  for (const Change& change : changes) apply(change.footprint, change.bytes_per_second);
   return peaks;
 }
 
@@ -171,9 +170,9 @@ std::vector<double> LinkHistory::load_over_time(std::size_t link, double mean_lo
                   in_seconds(total_);
     }
   };
-  for (const auto& [imprint, seconds_per_byte] : crossings_of(link)) {
-    add(simulated_[imprint], seconds_per_byte);
-    for (const int operation : imprints_[imprint].operations) {
+  for (const auto& [footprint, seconds_per_byte] : users_of(link)) {
+    add(simulated_[footprint], seconds_per_byte);
+    for (const int operation : footprints_[footprint].operations) {
       add(operations_[operation].alone, seconds_per_byte);
     }
   }
@@ -182,12 +181,13 @@ std::vector<double> LinkHistory::load_over_time(std::size_t link, double mean_lo
   return loads;
 }
 
-LimitingLink LinkHistory::busiest_among_others(const Imprint& imprint, Time begin, Time end) const {
-  std::unordered_map<int, double> bytes;  // By imprint.
-  LimitingLink busiest{imprint.loads.front().link, 0};
-  for (const LinkLoad& own : std::span(imprint.loads).first(imprint.first_groups_loads)) {
+LimitingLink LinkHistory::busiest_among_others(const OperationFootprint& footprint, Time begin,
+                                               Time end) const {
+  std::unordered_map<int, double> bytes;  // By footprint.
+  LimitingLink busiest{footprint.loads.front().link, 0};
+  for (const LinkLoad& own : std::span(footprint.loads).first(footprint.first_groups_loads)) {
     double busy = 0;
-    for (const auto& [other, seconds_per_byte] : crossings_of(own.link)) {
+    for (const auto& [other, seconds_per_byte] : users_of(own.link)) {
       const auto [entry, is_new] = bytes.try_emplace(other);
       if (is_new) entry->second = bytes_between(simulated_[other], begin, end);
       busy += entry->second * seconds_per_byte;
@@ -202,12 +202,12 @@ std::optional<LimitingLink> LinkHistory::limiting_link(int operation, int group,
                                                        Time end) const {
   const OperationRuns& runs = operations_.at(operation);
   std::optional<LimitingLink> limit;
-  for (const int imprint : imprints_of(operation, group)) {
+  for (const int footprint : footprints_of(operation, group)) {
     const Time whole = std::max({runs.time_alone, end - begin, Time(1)});
-    LimitingLink found{busiest_[imprint].link,
-                       busiest_[imprint].seconds_per_byte * runs.bytes / in_seconds(whole)};
-    if (contended_ && bytes_between(simulated_[imprint], begin, end) > 0) {
-      found = busiest_among_others(imprints_[imprint], begin, end);
+    LimitingLink found{busiest_[footprint].link,
+                       busiest_[footprint].seconds_per_byte * runs.bytes / in_seconds(whole)};
+    if (contended_ && bytes_between(simulated_[footprint], begin, end) > 0) {
+      found = busiest_among_others(footprints_[footprint], begin, end);
     }
     if (!limit || found.load > kTie * limit->load) limit = found;
   }

@@ -10,7 +10,7 @@
 namespace astra {
 
 /// The links that some operations of one stream keep busy, all with one pattern.
-struct Imprint {
+struct OperationFootprint {
   std::vector<int> operations;
   int group = 0;  ///< Whose runs it follows. Where all groups are timed as one, it holds them all.
   /// For each byte of the operation. Links are places in `LinkUsage::links`, and may repeat.
@@ -22,7 +22,7 @@ struct Imprint {
 /// to be spread evenly between the two.
 class LinkHistory {
  public:
-  LinkHistory(const RoutedRun& run, std::vector<Imprint> imprints, std::size_t links);
+  LinkHistory(const RoutedRun& run, std::vector<OperationFootprint> footprints, std::size_t links);
 
   static bool times_groups_as_one(const RoutedRun& run);
 
@@ -43,32 +43,33 @@ class LinkHistory {
 
   struct OperationRuns {
     double bytes = 0;
-    std::vector<int> imprints;  ///< In order of group.
+    std::vector<int> footprints;  ///< In order of group.
     /// Of those that the backend did not simulate: how long each takes, and when one rank ran them.
     Time time_alone;
     Spans alone;
   };
-  struct Crossing {
-    int imprint;
+  struct LinkUser {
+    int footprint;
     double seconds_per_byte;
   };
 
   static double bytes_between(const Spans& spans, Time begin, Time end);
-  std::span<const int> imprints_of(int operation, int group) const;
-  std::span<const Crossing> crossings_of(std::size_t link) const;
-  void list_crossings(std::size_t links);
+  std::span<const int> footprints_of(int operation, int group) const;
+  std::span<const LinkUser> users_of(std::size_t link) const;
+  void list_users(std::size_t links);
   void list_runs_alone(const Record& record);
-  LimitingLink busiest_among_others(const Imprint& imprint, Time begin, Time end) const;
+  LimitingLink busiest_among_others(const OperationFootprint& footprint, Time begin,
+                                    Time end) const;
 
   Time total_;
   bool contended_;
   bool as_one_;
-  std::vector<Imprint> imprints_;
-  std::vector<Spans> simulated_;   ///< By imprint.
-  std::vector<LinkLoad> busiest_;  ///< By imprint.
+  std::vector<OperationFootprint> footprints_;
+  std::vector<Spans> simulated_;   ///< By footprint.
+  std::vector<LinkLoad> busiest_;  ///< By footprint.
   std::vector<OperationRuns> operations_;
-  std::vector<Crossing> crossings_;  ///< Link by link, and one for each imprint that is on it.
-  std::vector<std::size_t> first_crossings_;
+  std::vector<LinkUser> users_;  ///< Link by link, and one for each footprint that is on it.
+  std::vector<std::size_t> first_users_;
 };
 
 }  // namespace astra

@@ -6,27 +6,15 @@
 #include <array>
 #include <utility>
 
-#include "network/routing/fabric_figures.h"
 #include "network/routing/graph_router.h"
+#include "network/topology/tiers.h"
 
 namespace astra {
-namespace {
 
-using Kind = ClosRouter::Kind;
-
-// The levels inside the servers. Each height of switches then has two: up to it, and within it.
-constexpr int kNvlinkLevel = 0;
-constexpr int kDirectLevel = 1;
-constexpr int kSharedNicLevel = 2;
-
-int level_between(int low, int high) { return 2 * high + (low == high ? 2 : 1); }
-
-}  // namespace
-
-LinkAtlas::LinkAtlas(const Topology& topology, Routing routing) : routing_(routing) {
+LinkLocator::LinkLocator(const Topology& topology, Routing routing) : routing_(routing) {
   if (!topology.clos || routing == Routing::kEcmp) {
     graph_ = topology.graph();
-    heights_ = tiers_of(*graph_);
+    heights_ = heights_of(*graph_);
     return;
   }
   clos_ = *topology.clos;
@@ -40,56 +28,45 @@ LinkAtlas::LinkAtlas(const Topology& topology, Routing routing) : routing_(routi
       first_nic_ + (servers.gpus_per_nic > 1 ? divide_up(servers.gpus, servers.gpus_per_nic) : 0);
 }
 
-std::unique_ptr<Router> LinkAtlas::make_router(const Topology& topology, std::uint64_t seed) const {
+std::unique_ptr<Router> LinkLocator::make_router(const Topology& topology,
+                                                 std::uint64_t seed) const {
   if (bundles_) return std::make_unique<ClosRouter>(*bundles_);
   Transport transport = topology.transport;
   transport.routing = routing_;
   return std::make_unique<GraphRouter>(graph_, topology.shape, transport, seed);
 }
 
-LinkId LinkAtlas::id_limit() const {
+LinkId LinkLocator::id_limit() const {
   return bundles_ ? bundles_->id_limit() : static_cast<LinkId>(2 * graph_->links.size());
 }
 
-UsedLink LinkAtlas::place(const Hop& hop) const {
-  return graph_ != nullptr ? place_in_graph(hop) : place_in_clos(hop);
+UsedLink LinkLocator::locate(const Hop& hop) const {
+  return graph_ != nullptr ? locate_in_graph(hop) : locate_in_clos(hop);
 }
 
-std::string LinkAtlas::name_of(const UsedLink& link) const {
+std::string LinkLocator::name_of(const UsedLink& link) const {
   return graph_ != nullptr ? name_in_graph(link) : name_in_clos(link);
 }
 
-std::string LinkAtlas::name_of_height(int height) {
-  constexpr std::array kNames{"NIC", "leaf", "spine", "core"};
-  return height < std::ssize(kNames) ? kNames[height] : fmt::format("tier {} switch", height);
-}
-
-std::string LinkAtlas::name_of_level(int level) {
-  constexpr std::array kInServers{"NVLink", "GPU-GPU", "GPU-NIC"};
-  if (level < std::ssize(kInServers)) return kInServers[level];
-  const int high = (level - 1) / 2;
-  return name_of_height(level % 2 == 0 ? high : high - 1) + "-" + name_of_height(high);
-}
-
-int LinkAtlas::leaf_of(GpuId gpu) const {
+int LinkLocator::leaf_of(GpuId gpu) const {
   const int rails = clos_.rails();
   return first_leaf_ + gpu / clos_.gpus_per_segment() * clos_.style.ports * rails +
          gpu / clos_.servers.gpus_per_nic % rails;
 }
 
-UsedLink LinkAtlas::place_in_clos(const Hop& hop) const {
+UsedLink LinkLocator::locate_in_clos(const Hop& hop) const {
   const auto [kind, gpu, direction] = bundles_->bundle_of(hop.link);
   const Servers& servers = clos_.servers;
   UsedLink link{.id = hop.link, .tier = kNvlinkLevel, .rate = hop.rate};
-  if (kind == Kind::kNvlink) {
+  if (kind == ClosRouter::Kind::kNvlink) {
     link.from = gpu;
     if (servers.nvswitches == 1) link.to = servers.gpus + gpu / servers.gpus_per_domain;
   } else {
     const int height = static_cast<int>(kind);
     link.tier = level_between(height - 1, height);
     const int leaf = clos_.style.ports == 1 ? leaf_of(gpu) : UsedLink::kSeveral;
-    if (kind == Kind::kLeaf) link.from = leaf;
-    if (kind == Kind::kNic) {
+    if (kind == ClosRouter::Kind::kLeaf) link.from = leaf;
+    if (kind == ClosRouter::Kind::kNic) {
       link.from = servers.gpus_per_nic > 1 ? first_nic_ + gpu / servers.gpus_per_nic : gpu;
       link.to = leaf;
     }
@@ -98,7 +75,7 @@ UsedLink LinkAtlas::place_in_clos(const Hop& hop) const {
   return link;
 }
 
-std::string LinkAtlas::name_in_clos(const UsedLink& link) const {
+std::string LinkLocator::name_in_clos(const UsedLink& link) const {
   const auto [kind, gpu, direction] = bundles_->bundle_of(link.id);
   const bool up = direction == Direction::kUp;
   const auto [low, high] = up ? std::pair{link.from, link.to} : std::pair{link.to, link.from};
@@ -108,29 +85,22 @@ std::string LinkAtlas::name_in_clos(const UsedLink& link) const {
                                  : fmt::format("leaves {} and {}", leaf, leaf + clos_.rails());
   std::string below = fmt::format("{} {}", low < clos_.servers.gpus ? "GPU" : "NIC", low);
   std::string above = leaves;
-  if (kind == Kind::kNvlink) {
+  if (kind == ClosRouter::Kind::kNvlink) {
     above = high == UsedLink::kSeveral ? "NVSwitches" : fmt::format("NVSwitch {}", high);
-  } else if (kind == Kind::kLeaf) {
+  } else if (kind == ClosRouter::Kind::kLeaf) {
     below = leaves;
     above = "spines";
-  } else if (kind == Kind::kPod) {
+  } else if (kind == ClosRouter::Kind::kPod) {
     below = "spines over " + leaves;
     above = "cores";
   }
   return up ? below + " -> " + above : above + " -> " + below;
 }
 
-UsedLink LinkAtlas::place_in_graph(const Hop& hop) const {
+UsedLink LinkLocator::locate_in_graph(const Hop& hop) const {
   const auto [from, to] = ends_of(*graph_, hop.link);
   UsedLink link{.id = hop.link, .from = from, .to = to, .rate = hop.rate};
-  const auto [low, high] = std::minmax(heights_[from], heights_[to]);
-  if (hop.nvlink) {
-    link.tier = kNvlinkLevel;
-  } else if (high > 0) {
-    link.tier = level_between(low, high);
-  } else {
-    link.tier = std::max(from, to) < graph_->gpus ? kDirectLevel : kSharedNicLevel;
-  }
+  link.tier = level_of(*graph_, heights_, graph_->links[hop.link / 2]);
   if (hop.rate != graph_->links[hop.link / 2].wire.rate) {
     for (int* end : {&link.from, &link.to}) {
       if (graph_->devices[*end] == Device::kNvSwitch) *end = UsedLink::kSeveral;
@@ -139,7 +109,7 @@ UsedLink LinkAtlas::place_in_graph(const Hop& hop) const {
   return link;
 }
 
-std::string LinkAtlas::name_of_device(int device) const {
+std::string LinkLocator::name_of_device(int device) const {
   if (device == UsedLink::kSeveral) return "NVSwitches";
   constexpr std::array kKinds{"GPU", "NVSwitch", "NIC"};
   const Device kind = graph_->devices[device];
@@ -149,7 +119,7 @@ std::string LinkAtlas::name_of_device(int device) const {
                      device);
 }
 
-std::string LinkAtlas::name_in_graph(const UsedLink& link) const {
+std::string LinkLocator::name_in_graph(const UsedLink& link) const {
   std::string name = name_of_device(link.from) + " -> " + name_of_device(link.to);
   if (std::min(link.from, link.to) == UsedLink::kSeveral) return name;
   const std::vector<Link>& links = graph_->links;

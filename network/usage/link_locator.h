@@ -12,9 +12,9 @@
 namespace astra {
 
 /// Says where a router's links are, in the terms of the topology's file and drawing.
-class LinkAtlas {
+class LinkLocator {
  public:
-  LinkAtlas(const Topology& topology, Routing routing);
+  LinkLocator(const Topology& topology, Routing routing);
 
   /// One that takes the backends' routes, and leaves no tier out.
   std::unique_ptr<Router> make_router(const Topology& topology, std::uint64_t seed) const;
@@ -22,15 +22,12 @@ class LinkAtlas {
   LinkId id_limit() const;
 
   /// A link that has carried nothing yet. Its `tier` is a level, which rises away from the GPUs.
-  UsedLink place(const Hop& hop) const;
-  static std::string name_of_level(int level);
-  /// Such as "leaf", for a height as `tiers_of` gives it.
-  static std::string name_of_height(int height);
+  UsedLink locate(const Hop& hop) const;
   std::string name_of(const UsedLink& link) const;
 
  private:
-  UsedLink place_in_clos(const Hop& hop) const;
-  UsedLink place_in_graph(const Hop& hop) const;
+  UsedLink locate_in_clos(const Hop& hop) const;
+  UsedLink locate_in_graph(const Hop& hop) const;
   std::string name_in_clos(const UsedLink& link) const;
   std::string name_in_graph(const UsedLink& link) const;
   std::string name_of_device(int device) const;
@@ -45,7 +42,7 @@ class LinkAtlas {
   int first_leaf_ = 0;
 
   std::shared_ptr<const Graph> graph_;
-  std::vector<int> heights_;  ///< By device, as `tiers_of` gives them.
+  std::vector<int> heights_;  ///< By device, as `heights_of` gives them.
 };
 
 }  // namespace astra

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "network/routing/edge_route.h"
-#include "network/routing/hop_cost.h"
 #include "network/usage/link_locator.h"
 #include "system/collective/planner.h"
 
@@ -16,62 +15,62 @@ namespace astra {
 namespace {
 
 /// The operations of one collective that the same groups run on one stream.
-struct Family {
+struct CollectiveCalls {
   GroupSet groups;
   int stream = 0;
   Cause cause = Cause::kOther;
   std::map<int, double> runs;  ///< By operation.
 };
 
-std::vector<Family> families_of(const Record& record) {
-  std::vector<Family> families;
+std::vector<CollectiveCalls> collectives_of(const Record& record) {
+  std::vector<CollectiveCalls> collectives;
   std::map<std::tuple<GroupSet, int, Collective>, std::size_t> places;
   for (const Use& use : record.uses) {
     const Operation& operation = record.operations[use.operation];
     if (operation.collective == Collective::kBarrier) continue;
     const auto [entry, is_new] = places.try_emplace(
-        {operation.groups, operation.stream, operation.collective}, families.size());
-    if (is_new) families.push_back({operation.groups, operation.stream, use.cause});
-    families[entry->second].runs[use.operation] += static_cast<double>(use.runs);
+        {operation.groups, operation.stream, operation.collective}, collectives.size());
+    if (is_new) collectives.push_back({operation.groups, operation.stream, use.cause});
+    collectives[entry->second].runs[use.operation] += static_cast<double>(use.runs);
   }
-  return families;
+  return collectives;
 }
 
 /// A pattern's edges that take one route, as one.
-struct Strand {
+struct MergedEdge {
   Edge edge;
   std::size_t channel;
 };
 
-/// Those of a family that have one pattern on groups of one shape.
-struct Lot {
+/// The calls that have one pattern on groups of one shape.
+struct PatternTraffic {
   const Pattern* pattern;
-  const std::vector<Strand>* strands;
+  const std::vector<MergedEdge>* edges;
   std::vector<int> operations;
   double bytes = 0;
-  int imprint = -1;  ///< Of the last group.
+  int footprint = -1;  ///< Of the last group.
 };
 
-/// Lays each family on its routes, once for each group and pattern.
+/// Lays each collective's calls on their routes, once for each group and pattern.
 class LinkTallier {
  public:
-  LinkTallier(const RoutedRun& run, const LinkAtlas& atlas, Planner& planner)
+  LinkTallier(const RoutedRun& run, const LinkLocator& locator, Planner& planner)
       : run_(run),
-        atlas_(atlas),
+        locator_(locator),
         planner_(planner),
-        router_(atlas.make_router(run.topology, run.seed)),
-        places_(atlas.id_limit(), kUnused) {
+        router_(locator.make_router(run.topology, run.seed)),
+        places_(locator.id_limit(), kUnused) {
     links_.reserve(places_.size());
-    for (const Family& family : families_of(run.record)) add(family);
+    for (const CollectiveCalls& calls : collectives_of(run.record)) add(calls);
     sort_links();
   }
 
-  LinkTally finish() && { return {std::move(links_), traffic(), std::move(imprints_)}; }
+  LinkTally finish() && { return {std::move(links_), node_traffic(), std::move(footprints_)}; }
 
  private:
   static constexpr std::uint32_t kUnused = UINT32_MAX;
 
-  std::vector<NodeTraffic> traffic() const {
+  std::vector<NodeTraffic> node_traffic() const {
     std::vector<NodeTraffic> traffic;
     traffic.reserve(between_nodes_.size());
     for (const auto& [pair, bytes] : between_nodes_) {
@@ -89,43 +88,44 @@ class LinkTallier {
     return planner_.plan(operation.collective, operation.size, group);
   }
 
-  void add(const Family& family) {
+  void add(const CollectiveCalls& calls) {
     // Groups have the same shape if they get the same plan for any one operation.
-    std::unordered_map<const Plan*, std::vector<Lot>> lots_by_shape;
-    for (int index = 0; index < family.groups.count; ++index) {
-      const Group group = family.groups[index];
-      std::vector<Lot>& lots = lots_by_shape[&plan_of(family.runs.begin()->first, group)];
-      if (lots.empty()) lots = lots_of(family, group);
-      for (Lot& lot : lots) {
-        trace(family, lot, group, has_every_transfer(run_) ? &imprint_of(lot, index) : nullptr);
+    std::unordered_map<const Plan*, std::vector<PatternTraffic>> by_shape;
+    for (int index = 0; index < calls.groups.count; ++index) {
+      const Group group = calls.groups[index];
+      std::vector<PatternTraffic>& patterns = by_shape[&plan_of(calls.runs.begin()->first, group)];
+      if (patterns.empty()) patterns = traffic_by_pattern(calls, group);
+      for (PatternTraffic& traffic : patterns) {
+        trace(calls, traffic, group,
+              has_every_transfer(run_) ? &footprint_of(traffic, index) : nullptr);
       }
     }
   }
 
-  std::vector<Lot> lots_of(const Family& family, const Group& group) {
-    std::vector<Lot> lots;
-    for (const auto& [operation, runs] : family.runs) {
+  std::vector<PatternTraffic> traffic_by_pattern(const CollectiveCalls& calls, const Group& group) {
+    std::vector<PatternTraffic> patterns;
+    for (const auto& [operation, runs] : calls.runs) {
       const Plan& plan = plan_of(operation, group);
-      auto lot = std::ranges::find(lots, plan.pattern, &Lot::pattern);
-      if (lot == lots.end())
-        lot = lots.insert(lot, {plan.pattern, &strands_of(*plan.pattern, group)});
-      lot->operations.push_back(operation);
-      lot->bytes += plan.size.real() * runs;
+      auto traffic = std::ranges::find(patterns, plan.pattern, &PatternTraffic::pattern);
+      if (traffic == patterns.end())
+        traffic = patterns.insert(traffic, {plan.pattern, &merged_edges(*plan.pattern, group)});
+      traffic->operations.push_back(operation);
+      traffic->bytes += plan.size.real() * runs;
     }
-    return lots;
+    return patterns;
   }
 
   /// A channel's number matters only to a hash, so other edges between two members are merged.
-  const std::vector<Strand>& strands_of(const Pattern& pattern, const Group& group) {
-    std::vector<Strand>& strands = strands_[pattern.id];
-    if (!strands.empty()) return strands;
+  const std::vector<MergedEdge>& merged_edges(const Pattern& pattern, const Group& group) {
+    std::vector<MergedEdge>& edges = merged_edges_[pattern.id];
+    if (!edges.empty()) return edges;
     const ClusterShape& shape = run_.topology.shape;
     const auto is_hashed = [&](const Edge& edge) {
       if (run_.routing != Routing::kEcmp || std::min(edge.from, edge.to) < 0) return false;
       return !shape.nvswitch || shape.direct_connect ||
              shape.domain_of(group[edge.from]) != shape.domain_of(group[edge.to]);
     };
-    std::vector<Strand> all;
+    std::vector<MergedEdge> all;
     for (const Phase& phase : pattern.phases) {
       for (std::size_t channel = 0; channel < phase.size(); ++channel) {
         for (const Edge& edge : phase[channel].edges) {
@@ -133,47 +133,48 @@ class LinkTallier {
         }
       }
     }
-    const auto route_of = [](const Strand& strand) {
-      return std::tuple{strand.edge.from, strand.edge.to, strand.channel};
+    const auto route_of = [](const MergedEdge& one) {
+      return std::tuple{one.edge.from, one.edge.to, one.channel};
     };
     std::ranges::stable_sort(all, {}, route_of);
-    for (const Strand& strand : all) {
-      if (!strands.empty() && route_of(strands.back()) == route_of(strand)) {
-        strands.back().edge.share += strand.edge.share;
+    for (const MergedEdge& one : all) {
+      if (!edges.empty() && route_of(edges.back()) == route_of(one)) {
+        edges.back().edge.share += one.edge.share;
       } else {
-        strands.push_back(strand);
+        edges.push_back(one);
       }
     }
-    return strands;
+    return edges;
   }
 
-  Imprint& imprint_of(Lot& lot, int group) {
-    if (lot.imprint < 0 || !LinkHistory::times_groups_as_one(run_)) {
-      lot.imprint = static_cast<int>(imprints_.size());
-      imprints_.push_back({lot.operations, group});
+  OperationFootprint& footprint_of(PatternTraffic& traffic, int group) {
+    if (traffic.footprint < 0 || !LinkHistory::times_groups_as_one(run_)) {
+      traffic.footprint = static_cast<int>(footprints_.size());
+      footprints_.push_back({traffic.operations, group});
     }
-    return imprints_[lot.imprint];
+    return footprints_[traffic.footprint];
   }
 
-  void trace(const Family& family, const Lot& lot, const Group& group, Imprint* imprint) {
-    const HopCost cost(*lot.pattern, run_.topology.transport.overhead());
-    for (const auto& [edge, channel] : *lot.strands) {
-      route_edge(*router_, edge, group, connection_of(family.stream, channel), route_);
+  void trace(const CollectiveCalls& calls, const PatternTraffic& traffic, const Group& group,
+             OperationFootprint* footprint) {
+    const HopCost cost(*traffic.pattern, run_.topology.transport.overhead());
+    for (const auto& [edge, channel] : *traffic.edges) {
+      route_edge(*router_, edge, group, connection_of(calls.stream, channel), route_);
       for (const Hop& hop : route_.hops) {
         const std::uint32_t place = place_of(hop);
         const double share = edge.share * hop.share;
         const double seconds_per_byte = cost.seconds_per_byte(hop, share);
-        links_[place].bytes[family.cause] += lot.bytes * share;
-        links_[place].busy_seconds += lot.bytes * seconds_per_byte;
-        if (imprint != nullptr) add_load(*imprint, {place, seconds_per_byte});
+        links_[place].bytes[calls.cause] += traffic.bytes * share;
+        links_[place].busy_seconds += traffic.bytes * seconds_per_byte;
+        if (footprint != nullptr) add_load(*footprint, {place, seconds_per_byte});
       }
       if (std::min(edge.from, edge.to) < 0) continue;
       const std::int64_t from = run_.topology.shape.node_of(group[edge.from]);
       const std::int64_t to = run_.topology.shape.node_of(group[edge.to]);
-      if (from != to) between_nodes_[from * kMostGpus + to] += lot.bytes * edge.share;
+      if (from != to) between_nodes_[from * kMostGpus + to] += traffic.bytes * edge.share;
     }
-    if (imprint != nullptr && imprint->first_groups_loads == 0) {
-      imprint->first_groups_loads = imprint->loads.size();
+    if (footprint != nullptr && footprint->first_groups_loads == 0) {
+      footprint->first_groups_loads = footprint->loads.size();
     }
   }
 
@@ -181,19 +182,19 @@ class LinkTallier {
     std::uint32_t& place = places_[hop.link];
     if (place == kUnused) {
       place = static_cast<std::uint32_t>(links_.size());
-      links_.push_back(atlas_.place(hop));
+      links_.push_back(locator_.locate(hop));
     }
     return place;
   }
 
-  void add_load(Imprint& imprint, const LinkLoad& load) {
+  void add_load(OperationFootprint& footprint, const LinkLoad& load) {
     positions_.resize(links_.size());
     std::size_t& position = positions_[load.link];
-    if (position >= imprint.loads.size() || imprint.loads[position].link != load.link) {
-      position = imprint.loads.size();
-      imprint.loads.push_back({load.link, 0});
+    if (position >= footprint.loads.size() || footprint.loads[position].link != load.link) {
+      position = footprint.loads.size();
+      footprint.loads.push_back({load.link, 0});
     }
-    imprint.loads[position].seconds_per_byte += load.seconds_per_byte;
+    footprint.loads[position].seconds_per_byte += load.seconds_per_byte;
   }
 
   /// By level and then by number. A counting sort, in place, since there may be millions.
@@ -208,8 +209,8 @@ class LinkTallier {
     for (const std::uint32_t place : places_) {
       if (place != kUnused) targets[place] = next[links_[place].tier]++;
     }
-    for (Imprint& imprint : imprints_) {
-      for (LinkLoad& load : imprint.loads) load.link = targets[load.link];
+    for (OperationFootprint& footprint : footprints_) {
+      for (LinkLoad& load : footprint.loads) load.link = targets[load.link];
     }
     for (std::uint32_t place = 0; place < targets.size(); ++place) {
       while (targets[place] != place) {
@@ -220,22 +221,22 @@ class LinkTallier {
   }
 
   const RoutedRun& run_;
-  const LinkAtlas& atlas_;
+  const LinkLocator& locator_;
   Planner& planner_;
   std::unique_ptr<Router> router_;
   Route route_;
-  std::map<int, std::vector<Strand>> strands_;  ///< By pattern.
-  std::vector<std::uint32_t> places_;           ///< In `links_`, by the router's number.
+  std::map<int, std::vector<MergedEdge>> merged_edges_;  ///< By pattern.
+  std::vector<std::uint32_t> places_;                    ///< In `links_`, by the router's number.
   std::vector<UsedLink> links_;
   std::unordered_map<std::int64_t, double> between_nodes_;
-  std::vector<Imprint> imprints_;
-  std::vector<std::size_t> positions_;  ///< Where a link may be in the imprint being traced.
+  std::vector<OperationFootprint> footprints_;
+  std::vector<std::size_t> positions_;  ///< Where a link may be in the footprint being traced.
 };
 
 }  // namespace
 
-LinkTally tally_links(const RoutedRun& run, const LinkAtlas& atlas, Planner& planner) {
-  return LinkTallier(run, atlas, planner).finish();
+LinkTally tally_links(const RoutedRun& run, const LinkLocator& locator, Planner& planner) {
+  return LinkTallier(run, locator, planner).finish();
 }
 
 }  // namespace astra

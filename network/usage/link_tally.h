@@ -15,10 +15,10 @@ struct LinkTally {
   /// With their bytes and busy times, by level and then by number. Each `tier` is a level.
   std::vector<UsedLink> links;
   std::vector<NodeTraffic> traffic;
-  std::vector<Imprint> imprints;  ///< Only if the run `has_every_transfer`.
+  std::vector<OperationFootprint> footprints;  ///< Only if the run `has_every_transfer`.
 };
 
 /// Lays a finished run's plans on the routes that the backends take.
-LinkTally tally_links(const RoutedRun& run, const LinkAtlas& atlas, Planner& planner);
+LinkTally tally_links(const RoutedRun& run, const LinkLocator& locator, Planner& planner);
 
 }  // namespace astra

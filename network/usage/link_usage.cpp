@@ -5,8 +5,9 @@
 #include <tuple>
 #include <utility>
 
-#include "network/usage/link_locator.h"
+#include "network/topology/tiers.h"
 #include "network/usage/link_history.h"
+#include "network/usage/link_locator.h"
 #include "network/usage/link_tally.h"
 #include "system/core/statistics.h"
 
@@ -20,8 +21,8 @@ constexpr double kStandOutMargin = 0.01;
 }  // namespace
 
 LinkUsage::LinkUsage(const RoutedRun& run, Planner& planner)
-    : atlas_(std::make_shared<const LinkAtlas>(run.topology, run.routing)) {
-  LinkTally tally = tally_links(run, *atlas_, planner);
+    : locator_(std::make_shared<const LinkLocator>(run.topology, run.routing)) {
+  LinkTally tally = tally_links(run, *locator_, planner);
   links_ = std::move(tally.links);
   traffic_ = std::move(tally.traffic);
   const double duration = in_seconds(std::max(run.total, Time(1)));
@@ -29,7 +30,7 @@ LinkUsage::LinkUsage(const RoutedRun& run, Planner& planner)
   sum_tiers();
   if (!has_every_transfer(run)) return;
 
-  history_ = std::make_shared<const LinkHistory>(run, std::move(tally.imprints), links_.size());
+  history_ = std::make_shared<const LinkHistory>(run, std::move(tally.footprints), links_.size());
   const std::vector<double> peaks = history_->peak_loads();
   for (std::size_t i = 0; i < links_.size(); ++i) {
     links_[i].peak_load = std::max(peaks[i], links_[i].mean_load);
@@ -40,7 +41,7 @@ void LinkUsage::sum_tiers() {
   std::vector<double> loads;
   for (std::size_t next = 0; next < links_.size();) {
     const int level = links_[next].tier;
-    TierUsage tier{LinkAtlas::name_of_level(level), next};
+    TierUsage tier{name_of_level(level), next};
     for (loads.clear(); next < links_.size() && links_[next].tier == level; ++next) {
       UsedLink& link = links_[next];
       link.tier = static_cast<int>(tiers_.size());
@@ -60,32 +61,32 @@ void LinkUsage::sum_tiers() {
   }
 }
 
-std::string LinkUsage::name_of(const UsedLink& link) const { return atlas_->name_of(link); }
+std::string LinkUsage::name_of(const UsedLink& link) const { return locator_->name_of(link); }
 
 std::vector<HotLink> LinkUsage::hottest(std::size_t most) const {
   // Floats, so that loads which differ only by rounding keep the topology's order.
-  struct Heat {
+  struct LinkScore {
     float excess;
     float load;
     std::size_t link;
   };
-  std::vector<Heat> heats;
-  heats.reserve(links_.size());
+  std::vector<LinkScore> scores;
+  scores.reserve(links_.size());
   for (const UsedLink& link : links_) {
     const double median = tiers_[link.tier].median_load;
     const bool stands_out =
         link.mean_load > std::max(kStandOutFactor * median, median + kStandOutMargin);
     const double excess = link.mean_load - median + (is_slow(link) ? 1 : 0);
-    heats.push_back({static_cast<float>(stands_out ? excess : 0),
-                     static_cast<float>(link.mean_load), heats.size()});
+    scores.push_back({static_cast<float>(stands_out ? excess : 0),
+                      static_cast<float>(link.mean_load), scores.size()});
   }
-  const auto last = heats.begin() + static_cast<std::ptrdiff_t>(std::min(most, heats.size()));
-  std::partial_sort(heats.begin(), last, heats.end(), [](const Heat& a, const Heat& b) {
+  const auto last = scores.begin() + static_cast<std::ptrdiff_t>(std::min(most, scores.size()));
+  std::partial_sort(scores.begin(), last, scores.end(), [](const LinkScore& a, const LinkScore& b) {
     return std::tie(b.excess, b.load, a.link) < std::tie(a.excess, a.load, b.link);
   });
   std::vector<HotLink> hot;
-  for (const Heat& heat : std::span(heats.begin(), last))
-    hot.push_back({heat.link, heat.excess > 0});
+  for (const LinkScore& score : std::span(scores.begin(), last))
+    hot.push_back({score.link, score.excess > 0});
   return hot;
 }
 

@@ -14,7 +14,7 @@
 
 namespace astra {
 
-class LinkAtlas;
+class LinkLocator;
 class LinkHistory;
 class Planner;
 struct Record;
@@ -121,7 +121,7 @@ class LinkUsage {
  private:
   void sum_tiers();
 
-  std::shared_ptr<const LinkAtlas> atlas_;
+  std::shared_ptr<const LinkLocator> locator_;
   std::shared_ptr<const LinkHistory> history_;
   std::vector<UsedLink> links_;
   std::vector<TierUsage> tiers_;

@@ -19,7 +19,7 @@
 #include "astra/tools/sweep/study/hardware_study.h"
 #include "astra/tools/traffic/flow_list.h"
 #include "network/faults/faults.h"
-#include "network/packet/settings_input.h"
+#include "network/formats/formats.h"
 #include "system/input/quantity.h"
 #include "workload/compute/operator_times.h"
 #include "workload/model/model_reader.h"

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "astra/run/traffic.h"
-#include "network/packet/settings_input.h"
+#include "network/formats/formats.h"
 #include "tests/support.h"
 
 namespace astra::test {

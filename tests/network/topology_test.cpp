@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
+#include "network/formats/formats.h"
 #include "network/routing/fabric_figures.h"
 #include "network/routing/make_router.h"
-#include "network/formats/formats.h"
 #include "tests/support.h"
 
 namespace astra::test {

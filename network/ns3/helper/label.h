@@ -15,7 +15,7 @@ using PacketPtr = ns3::Ptr<ns3::Packet>;
 struct Label {
   std::uint64_t queue_pair;
   std::int64_t sequence;
-  std::uint32_t turn;  ///< Of its route: the one that it is on.
+  std::uint32_t hop;  ///< Of its route: the one that it is on.
   bool acknowledgement;
 };
 

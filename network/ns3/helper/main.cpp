@@ -41,8 +41,10 @@ void answer(Connection& simai, Traffic& traffic) {
     case Request::kAddLink: return traffic.add_link(simai.get<LinkSpec>());
     case Request::kAddFlow: {
       const auto flow = simai.get<FlowSpec>();
-      const auto forks = simai.get_list<std::vector<Fork>>();
-      return traffic.add_flow(flow, forks, simai.get_list<std::vector<Turn>>());
+      Paths paths;
+      paths.groups = simai.get_list<decltype(paths.groups)>();
+      paths.hops = simai.get_list<decltype(paths.hops)>();
+      return traffic.add_flow(flow, paths);
     }
     case Request::kStart: return traffic.start(simai.get<Start>());
     case Request::kAdvance: {

@@ -81,24 +81,24 @@ PacketPtr QueuePair::next_packet() {
 
 bool QueuePair::arrive(const ns3::Packet& packet, Label label) {
   if (label.acknowledgement) {
-    if (const auto turn = route_.turn_before(label.turn)) {
-      label.turn = *turn;
-      route_.port_back(*turn).send_at_once(relabelled(packet, label));
+    if (const auto hop = route_.hop_before(label.hop)) {
+      label.hop = *hop;
+      route_.port_back(*hop).send_at_once(relabelled(packet, label));
     } else {
       acknowledge(label.sequence);
     }
     return false;
   }
-  if (const auto turn = route_.turn_after(label.turn, context_.setup.adaptive)) {
-    label.turn = *turn;
-    route_.port(*turn).forward(relabelled(packet, label), id_);
+  if (const auto hop = route_.hop_after(label.hop, context_.setup.adaptive)) {
+    label.hop = *hop;
+    route_.port(*hop).forward(relabelled(packet, label), id_);
     return false;
   }
   if (nvlink_) {
     acknowledge(label.sequence);
   } else {
     label.acknowledgement = true;
-    route_.port_back(label.turn).send_at_once(make_packet(header_, label));
+    route_.port_back(label.hop).send_at_once(make_packet(header_, label));
   }
   return accept(label.sequence);
 }

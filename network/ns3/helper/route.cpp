@@ -5,23 +5,22 @@
 
 namespace astra::cosim {
 
-Route::Route(const std::vector<Fork>& forks, const std::vector<Turn>& turns, std::uint32_t number,
-             Fabric& fabric)
-    : steps_(turns.size()) {
-  for (const Fork& fork : forks) junctions_.push_back({fork, {}, number, number});
-  for (std::uint32_t fork = 0; fork < forks.size(); ++fork) {
-    for (std::uint32_t i = 0; i < forks[fork].turns; ++i) {
-      const std::uint32_t index = forks[fork].first_turn + i;
-      const Turn& turn = turns[index];
-      steps_[index] = {&fabric.port(turn.port), &fabric.port(turn.port ^ 1U), fork, turn.fork};
-      if (turn.fork != Turn::kEnd) junctions_[turn.fork].entries.push_back(index);
+Route::Route(const Paths& paths, std::uint32_t number, Fabric& fabric) : steps_(paths.hops.size()) {
+  const auto& groups = paths.groups;
+  for (const Paths::NextHopGroup& group : groups) junctions_.push_back({group, {}, number, number});
+  for (std::uint32_t group = 0; group < groups.size(); ++group) {
+    for (std::uint32_t i = 0; i < groups[group].count; ++i) {
+      const std::uint32_t index = groups[group].first + i;
+      const Paths::NextHop& hop = paths.hops[index];
+      steps_[index] = {&fabric.port(hop.link), &fabric.port(hop.link ^ 1U), group, hop.group};
+      if (hop.group != Paths::kEnd) junctions_[hop.group].entries.push_back(index);
     }
   }
 }
 
-std::optional<std::uint32_t> Route::turn_after(std::uint32_t turn, bool adaptive) {
-  if (steps_[turn].to == Turn::kEnd) return std::nullopt;
-  Junction& junction = junctions_[steps_[turn].to];
+std::optional<std::uint32_t> Route::hop_after(std::uint32_t hop, bool adaptive) {
+  if (steps_[hop].to == Paths::kEnd) return std::nullopt;
+  Junction& junction = junctions_[steps_[hop].to];
   const auto [first, count] = junction.exits;
   const std::uint32_t offset = junction.next_exit++ % count;
   std::uint32_t best = first + offset;
@@ -32,8 +31,8 @@ std::optional<std::uint32_t> Route::turn_after(std::uint32_t turn, bool adaptive
   return best;
 }
 
-std::optional<std::uint32_t> Route::turn_before(std::uint32_t turn) {
-  Junction& junction = junctions_[steps_[turn].from];
+std::optional<std::uint32_t> Route::hop_before(std::uint32_t hop) {
+  Junction& junction = junctions_[steps_[hop].from];
   if (junction.entries.empty()) return std::nullopt;
   return junction.entries[junction.next_entry++ % junction.entries.size()];
 }
@@ -44,11 +43,11 @@ std::int64_t Route::packets_per_round_trip(std::int64_t wire_size) const {
   };
   // A device holds two data packets, which a packet and then its acknowledgement may wait for.
   constexpr double kPacketTimesPerLink = 4;
-  std::vector<double> to_fork(junctions_.size());
+  std::vector<double> to_group(junctions_.size());
   double longest = 0;
   for (const Step& step : steps_) {
-    double& trip = step.to == Turn::kEnd ? longest : to_fork[step.to];
-    trip = std::max(trip, to_fork[step.from] + 2 * static_cast<double>(step.port->link().latency) +
+    double& trip = step.to == Paths::kEnd ? longest : to_group[step.to];
+    trip = std::max(trip, to_group[step.from] + 2 * static_cast<double>(step.port->link().latency) +
                               kPacketTimesPerLink * picoseconds_per_packet(step));
   }
   const auto nic = std::find_if(steps_.begin(), steps_.end(),

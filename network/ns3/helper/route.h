@@ -4,25 +4,24 @@
 #include <vector>
 
 #include "network/ns3/helper/fabric.h"
+#include "network/routing/paths.h"
 
 namespace astra::cosim {
 
-/// A flow's paths over the fabric's ports. Packets start on turn 0.
+/// A flow's paths over the fabric's ports. Packets start on hop 0.
 class Route {
  public:
-  /// Routes of different `number` begin to spray at different turns.
-  Route(const std::vector<Fork>& forks, const std::vector<Turn>& turns, std::uint32_t number,
-        Fabric& fabric);
+  /// Routes of different `number` begin to spray at different hops.
+  Route(const Paths& paths, std::uint32_t number, Fabric& fabric);
 
-  Port& port(std::uint32_t turn) const { return *steps_[turn].port; }
-  Port& port_back(std::uint32_t turn) const { return *steps_[turn].port_back; }
+  Port& port(std::uint32_t hop) const { return *steps_[hop].port; }
+  Port& port_back(std::uint32_t hop) const { return *steps_[hop].port_back; }
   bool has_one_path() const { return steps_.size() == junctions_.size(); }
 
-  /// Each of the next fork's turns in rotation, or the one with the shortest queue. None at the
-  /// end.
-  std::optional<std::uint32_t> turn_after(std::uint32_t turn, bool adaptive);
-  /// For an acknowledgement: each of the turns that lead here in rotation. None at the sender.
-  std::optional<std::uint32_t> turn_before(std::uint32_t turn);
+  /// Each of the next hops in rotation, or the one with the shortest queue. None at the end.
+  std::optional<std::uint32_t> hop_after(std::uint32_t hop, bool adaptive);
+  /// For an acknowledgement: each of the hops that lead here in rotation. None at the sender.
+  std::optional<std::uint32_t> hop_before(std::uint32_t hop);
 
   /// The packets that the sender's NIC can send during the longest round trip with no queue.
   std::int64_t packets_per_round_trip(std::int64_t wire_size) const;
@@ -31,18 +30,18 @@ class Route {
   struct Step {
     Port* port;
     Port* port_back;
-    std::uint32_t from;  ///< Forks.
+    std::uint32_t from;  ///< Next-hop groups.
     std::uint32_t to;
   };
   struct Junction {
-    Fork exits;
+    Paths::NextHopGroup exits;
     std::vector<std::uint32_t> entries;
     std::uint32_t next_exit;
     std::uint32_t next_entry;
   };
 
-  std::vector<Step> steps_;          ///< By turn.
-  std::vector<Junction> junctions_;  ///< By fork.
+  std::vector<Step> steps_;          ///< By hop.
+  std::vector<Junction> junctions_;  ///< By group.
 };
 
 }  // namespace astra::cosim

@@ -14,11 +14,10 @@ ns3::Time until(std::int64_t time) { return ns3::PicoSeconds(time) - ns3::Simula
 
 }  // namespace
 
-void Traffic::add_flow(const FlowSpec& flow, const std::vector<Fork>& forks,
-                       const std::vector<Turn>& turns) {
-  auto& phases = wirings_[flow.wiring];
+void Traffic::add_flow(const FlowSpec& flow, const Paths& paths) {
+  auto& phases = patterns_[flow.pattern];
   if (flow.phase >= phases.size()) phases.resize(flow.phase + 1);
-  phases[flow.phase].push_back({flow, Route(forks, turns, routes_++, fabric_)});
+  phases[flow.phase].push_back({flow, Route(paths, routes_++, fabric_)});
 }
 
 void Traffic::start(const Start& start) {
@@ -43,7 +42,7 @@ std::vector<std::uint64_t> Traffic::advance(std::int64_t limit) {
 }
 
 void Traffic::begin_phase(Run& run) {
-  auto& phases = wirings_[run.start.wiring];
+  auto& phases = patterns_[run.start.pattern];
   while (run.phase < phases.size() && phases[run.phase].empty()) ++run.phase;
   if (run.phase == phases.size()) {
     // The stop comes after the other events of this time, which may end more runs.

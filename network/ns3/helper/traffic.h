@@ -9,7 +9,7 @@
 
 namespace astra::cosim {
 
-/// Runs wirings on the fabric: phase after phase, each flow a queue pair held back by its gate.
+/// Runs patterns on the fabric: phase after phase, each flow a queue pair held back by its gate.
 class Traffic final : public Endpoints {
  public:
   explicit Traffic(const Setup& setup) : context_{setup, {}, *this, {}}, fabric_(context_) {}
@@ -17,8 +17,7 @@ class Traffic final : public Endpoints {
   const Context& context() const { return context_; }
 
   void add_link(const LinkSpec& link) { fabric_.add_link(link); }
-  void add_flow(const FlowSpec& flow, const std::vector<Fork>& forks,
-                const std::vector<Turn>& turns);
+  void add_flow(const FlowSpec& flow, const Paths& paths);
   void start(const Start& start);
   /// Simulates up to `limit`, or the first time at which runs end. Returns those.
   std::vector<std::uint64_t> advance(std::int64_t limit);
@@ -56,7 +55,7 @@ class Traffic final : public Endpoints {
 
   Context context_;
   Fabric fabric_;
-  std::map<std::uint32_t, std::deque<std::deque<Flow>>> wirings_;  ///< Their phases' flows.
+  std::map<std::uint32_t, std::deque<std::deque<Flow>>> patterns_;  ///< Their phases' flows.
   std::uint32_t routes_ = 0;
   std::map<std::uint64_t, Run> runs_;
   /// By queue pair. What is still on its way when a phase ends vanishes at the next node.

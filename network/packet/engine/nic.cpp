@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "network/packet/engine/packet_engine.h"
@@ -14,190 +15,178 @@ constexpr int kMostTimeouts = 100;
 
 }  // namespace
 
-bool WireProtocol::may_send(const QueuePair& pair) {
-  if (pair.expected == pair.total()) return false;
-  if (!pair.resends.empty()) return true;
-  const std::int64_t in_flight = pair.next - pair.acked;
-  if (in_flight > 0 && static_cast<double>((in_flight + 1) * pair.wire_size) > pair.window)
-    return false;
-  return pair.next < pair.allowed();
-}
-
-void WireProtocol::begin(QueuePair& pair) {
-  if (pair.control->rate() < in_bytes_per_second(pair.first_port().wire.rate)) {
+void PacketEngine::begin(QueuePair& pair) {
+  if (pair.pacer.control->rate() < in_bytes_per_second(pair.first_port().wire.rate)) {
     follow_control(pair);
-    pair.next_send = now;
+    pair.pacer.next_send = now;
   }
   offer(pair);
 }
 
-void WireProtocol::offer(QueuePair& pair) {
-  if (pair.waiting || !may_send(pair)) return;
-  pair.waiting = true;
+void PacketEngine::offer(QueuePair& pair) {
+  if (pair.sender.waiting || !pair.may_send()) return;
+  pair.sender.waiting = true;
   Port& port = pair.first_port();
-  if (pair.next_send > std::max(now, port.free_at)) {
-    events.push(pair.next_send, {{&pair}, Kind::kPaced});
+  if (pair.pacer.next_send > std::max(now, port.free_at)) {
+    events.push(pair.pacer.next_send, {{&pair}, Kind::kPaced});
     return;
   }
   port.senders.push(&pair);
   serve(port);
 }
 
-void WireProtocol::advance(Gate& gate) {
+void PacketEngine::advance(Gate& gate) {
   if (!gate.update()) return;
   for (QueuePair* waiter : gate.waiters) offer(*waiter);
 }
 
-void WireProtocol::send_from(QueuePair& pair) {
-  pair.waiting = false;
-  if (!may_send(pair)) return;
-  const std::int64_t number = pair.resends.empty() ? pair.next++ : pair.resends.pop();
+void PacketEngine::send_from(QueuePair& pair) {
+  QueuePair::Sender& sender = pair.sender;
+  sender.waiting = false;
+  if (!pair.may_send()) return;
+  const std::int64_t number = sender.resends.empty() ? sender.next++ : sender.resends.pop();
   PacketCounters& counters = pair.message->counters;
   ++counters.simulated;
-  counters.resent += number < pair.fresh ? 1 : 0;
-  pair.fresh = std::max(pair.fresh, number + 1);
+  counters.resent += number < sender.fresh ? 1 : 0;
+  sender.fresh = std::max(sender.fresh, number + 1);
   // The time-out runs from when there was last nothing to wait for.
-  if (number == pair.acked) pair.last_progress = now;
-  pair.last_sent = now;
-  pair.next_send = now + pair.gap;
+  if (number == sender.acked) pair.timer.last_progress = now;
+  pair.pacer.last_sent = now;
+  pair.pacer.next_send = now + pair.pacer.gap;
   ++pair.in_network;
-  transmit(
-      *pair.first_way,
-      {.pair = &pair, .sent = now - pair.skipped_time, .number = number, .serial = pair.serial++});
+  transmit(*pair.route.first_hop, {.pair = &pair,
+                                   .sent = now - pair.skipped.time,
+                                   .number = number,
+                                   .serial = sender.serial++});
   offer(pair);
 }
 
-/// Returns whether the packet is new to the receiver, and kept.
-bool WireProtocol::accept(QueuePair& pair, std::int64_t number) const {
-  if (number != pair.expected) {
-    return number > pair.expected && fabric_.roce.selective_repeat &&
-           pair.early.insert(number).second;
-  }
-  for (++pair.expected; !pair.early.empty() && *pair.early.begin() == pair.expected;
-       ++pair.expected) {
-    pair.early.erase(pair.early.begin());
-  }
-  return true;
-}
-
-void WireProtocol::receive(Packet packet) {
+void PacketEngine::receive(Packet packet) {
   QueuePair& pair = *packet.pair;
+  QueuePair::Receiver& receiver = pair.receiver;
   PacketCounters& counters = pair.message->counters;
-  const std::int64_t expected_before = pair.expected;
-  if (accept(pair, packet.number)) counters.delivered += Bytes(pair.payload);
+  const std::int64_t expected_before = receiver.expected;
+  if (receiver.accept(packet.number, fabric_.roce.selective_repeat))
+    counters.delivered += Bytes(pair.payload);
 
   // On a single path, a gap can only be a loss.
-  const bool gap = packet.number > pair.expected || !pair.early.empty();
+  const bool gap = packet.number > receiver.expected || !receiver.early.empty();
   const bool nack =
-      gap && fabric_.transport.routing == Routing::kEcmp && pair.nacked != pair.expected;
-  if (nack) pair.nacked = pair.expected;
-  const bool cnp = packet.marked &&
-                   (!pair.last_cnp || now - *pair.last_cnp >= fabric_.roce.congestion.cnp_interval);
+      gap && fabric_.transport.routing == Routing::kEcmp && receiver.nacked != receiver.expected;
+  if (nack) receiver.nacked = receiver.expected;
+  const bool cnp =
+      packet.marked &&
+      (!receiver.last_cnp || now - *receiver.last_cnp >= fabric_.roce.congestion.cnp_interval);
   if (cnp) {
-    pair.last_cnp = now;
+    receiver.last_cnp = now;
     ++counters.cnps;
   }
-  packet.number = pair.expected;
-  events.push_after(now, pair.ack_delay, {packet, Kind::kAck, nack, cnp});
+  packet.number = receiver.expected;
+  events.push_after(now, pair.route.ack_delay, {packet, Kind::kAck, nack, cnp});
 
-  if (pair.opens != nullptr && pair.expected > expected_before) advance(*pair.opens);
+  if (pair.gates.opens != nullptr && receiver.expected > expected_before)
+    advance(*pair.gates.opens);
   leave_network(pair);
 }
 
-void WireProtocol::leave_network(QueuePair& pair) {
-  if (--pair.in_network > 0 || pair.expected < pair.total()) return;
-  pair.finished = now + pair.ack_delay;
+void PacketEngine::leave_network(QueuePair& pair) {
+  if (--pair.in_network > 0 || pair.receiver.expected < pair.total()) return;
+  pair.finished = now + pair.route.ack_delay;
   pair.message->end = std::max(pair.message->end, *pair.finished);
   --pair.message->unfinished;
 }
 
-void WireProtocol::take_ack(const PacketEvent& ack) {
+void PacketEngine::take_ack(const PacketEvent& ack) {
   const Packet& packet = ack.packet;
   QueuePair& pair = *packet.pair;
-  if (packet.number > pair.acked) {
-    pair.acked = packet.number;
-    pair.next = std::max(pair.next, pair.acked);
-    pair.last_progress = now;
-    pair.timeouts = 0;
+  QueuePair::Sender& sender = pair.sender;
+  if (packet.number > sender.acked) {
+    sender.acked = packet.number;
+    sender.next = std::max(sender.next, sender.acked);
+    pair.timer.last_progress = now;
+    pair.timer.timeouts = 0;
   }
-  if (ack.nack && fabric_.roce.selective_repeat) pair.resends.push(packet.number);
-  if (ack.nack && !fabric_.roce.selective_repeat) pair.next = pair.acked;
+  if (ack.nack && fabric_.roce.selective_repeat) sender.resends.push(packet.number);
+  if (ack.nack && !fabric_.roce.selective_repeat) sender.next = sender.acked;
 
-  const double rate = pair.control->rate();
+  const double rate = pair.pacer.control->rate();
   std::span<const Telemetry> hops;
   if (pair.telemetry_hops > 0) hops = {pair.telemetry_of(packet), packet.hops};
-  pair.control->on_ack({now, now - pair.skipped_time - packet.sent, pair.acked, pair.next,
-                        packet.marked, ack.cnp, hops});
-  if (pair.control->rate() != rate) follow_control(pair);
+  pair.pacer.control->on_ack({now, now - pair.skipped.time - packet.sent, sender.acked, sender.next,
+                              packet.marked, ack.cnp, hops});
+  if (pair.pacer.control->rate() != rate) follow_control(pair);
   offer(pair);
 }
 
-void WireProtocol::follow_control(QueuePair& pair) const {
-  const double rate = pair.control->rate();
+void PacketEngine::follow_control(QueuePair& pair) const {
+  QueuePair::Pacer& pacer = pair.pacer;
+  const double rate = pacer.control->rate();
   const double share = rate / in_bytes_per_second(pair.first_port().wire.rate);
-  pair.gap = share < 1 ? seconds(static_cast<double>(pair.wire_size) / rate) : Time();
-  pair.next_send = pair.last_sent + pair.gap;
+  pacer.gap = share < 1 ? seconds(static_cast<double>(pair.wire_size) / rate) : Time();
+  pacer.next_send = pacer.last_sent + pacer.gap;
   if (fabric_.roce.window_follows_rate || pair.telemetry_hops > 0) {
     // The spare packet stays, or rounding down to whole packets would hold a flow under its rate.
     const auto spare = static_cast<double>(pair.wire_size);
-    pair.window = (pair.full_window - spare) * share + spare;
+    pacer.window = (pacer.full_window - spare) * share + spare;
   }
 }
 
 /// A real timer runs all the time. This one starts at a drop, since without one it never fires.
-void WireProtocol::drop(const Packet& packet) {
+void PacketEngine::drop(const Packet& packet) {
   QueuePair& pair = *packet.pair;
   ++pair.message->counters.dropped;
-  ++disturbances;
-  if (!std::exchange(pair.timer_set, true)) {
-    events.push(std::max(now, pair.last_progress + fabric_.roce.timeout), {{&pair}, Kind::kTimer});
+  ++congestion_signals;
+  if (!std::exchange(pair.timer.is_set, true)) {
+    events.push(std::max(now, pair.timer.last_progress + fabric_.roce.timeout),
+                {{&pair}, Kind::kTimer});
   }
   leave_network(pair);
 }
 
-void WireProtocol::check_timer(QueuePair& pair) {
-  const Time due = pair.last_progress + fabric_.roce.timeout;
-  pair.timer_set = pair.expected < pair.fresh && due > now;
-  if (pair.timer_set) events.push(due, {{&pair}, Kind::kTimer});
-  if (pair.timer_set || pair.expected == pair.fresh) return;
+void PacketEngine::check_timer(QueuePair& pair) {
+  QueuePair::RetransmitTimer& timer = pair.timer;
+  const Time due = timer.last_progress + fabric_.roce.timeout;
+  timer.is_set = pair.receiver.expected < pair.sender.fresh && due > now;
+  if (timer.is_set) events.push(due, {{&pair}, Kind::kTimer});
+  if (timer.is_set || pair.receiver.expected == pair.sender.fresh) return;
 
   ++pair.message->counters.timeouts;
-  if (++pair.timeouts > kMostTimeouts) {
+  if (++timer.timeouts > kMostTimeouts) {
     throw RunError(
         fmt::format("the run cannot finish: the flow from GPU {} to GPU {} timed out {} times "
                     "in a row; lower its links' error rate",
                     pair.flow->source, pair.flow->destination, kMostTimeouts));
   }
-  pair.last_progress = now;
-  pair.nacked = -1;
+  timer.last_progress = now;
+  pair.receiver.nacked = -1;
   if (fabric_.roce.selective_repeat) {
-    for (std::int64_t number = pair.expected; number < pair.next; ++number) {
-      if (!pair.early.contains(number)) pair.resends.push(number);
+    for (std::int64_t number = pair.receiver.expected; number < pair.sender.next; ++number) {
+      if (!pair.receiver.early.contains(number)) pair.sender.resends.push(number);
     }
   } else {
-    pair.next = pair.acked;
+    pair.sender.next = pair.sender.acked;
   }
   offer(pair);
 }
 
-void WireProtocol::run_next_event() {
+void PacketEngine::run_next_event() {
   now = events.next_time();
   const PacketEvent event = events.pop();
   const Packet& packet = event.packet;
   switch (event.kind) {
-    case Kind::kArrival: packet.way->choices == 0 ? receive(packet) : forward(packet); break;
+    case Kind::kArrival: packet.hop->choices == 0 ? receive(packet) : forward(packet); break;
     case Kind::kAck: take_ack(event); break;
     case Kind::kTimer: check_timer(*packet.pair); break;
     case Kind::kPaced:
-      packet.pair->waiting = false;
+      packet.pair->sender.waiting = false;
       offer(*packet.pair);
       break;
     case Kind::kService:
-      packet.way->port->service_due = false;
-      serve(*packet.way->port);
+      packet.hop->port->service_due = false;
+      serve(*packet.hop->port);
       break;
     case Kind::kPause:
-    case Kind::kResume: set_paused(*packet.way->port, event.kind == Kind::kPause); break;
+    case Kind::kResume: set_paused(*packet.hop->port, event.kind == Kind::kPause); break;
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "network/packet/transport/message.h"
 #include "network/packet/engine/packet_events.h"
+#include "network/packet/transport/message.h"
 
 namespace astra {
 
@@ -9,9 +9,9 @@ namespace astra {
 ///
 /// Acknowledgements, NACKs, CNPs and PFC frames travel in a class of their own: they take their
 /// path's latency, and are never queued or lost.
-class WireProtocol {
+class PacketEngine {
  public:
-  WireProtocol(const Fabric& fabric, Time start) : now(start), fabric_(fabric) {}
+  PacketEngine(const PacketFabric& fabric, Time start) : now(start), fabric_(fabric) {}
 
   void run_next_event();
   /// Starts a new `pair` at the rate that its control asks for.
@@ -24,31 +24,27 @@ class WireProtocol {
   Time now;
   PacketEvents events;
   /// Counts marks, pauses and drops: signs that the traffic has not settled.
-  std::int64_t disturbances = 0;
+  std::int64_t congestion_signals = 0;
 
  private:
-  static bool may_send(const QueuePair& pair);
   void send_from(QueuePair& pair);
   void receive(Packet packet);
-  bool accept(QueuePair& pair, std::int64_t number) const;
   void take_ack(const PacketEvent& ack);
   void follow_control(QueuePair& pair) const;
   void check_timer(QueuePair& pair);
   void leave_network(QueuePair& pair);
 
   void forward(Packet packet);
-  const Way* choose_way(Packet& packet) const;
-  void enqueue(const Way& way, const Packet& packet);
+  void enqueue(const PortHop& hop, const Packet& packet);
   void serve(Port& port);
   void send_queued(Port& port);
   void mark(Port& port, Packet& packet);
-  void transmit(const Way& way, Packet packet);
+  void transmit(const PortHop& hop, Packet packet);
   void drop(const Packet& packet);
-  double pause_threshold(const Port& port) const;
   void set_paused(Port& port, bool paused);
   PortSample* sample(Port& port) const;
 
-  const Fabric& fabric_;
+  const PacketFabric& fabric_;
 };
 
 }  // namespace astra

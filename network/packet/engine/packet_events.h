@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <boost/circular_buffer.hpp>
 #include <cstdint>
 #include <vector>
@@ -17,7 +18,7 @@ struct PacketEvent {
     kAck,      ///< News of the packet reaches its sender; `number` is the next one expected.
     kPaced,    ///< The packet's pair may send again.
     kTimer,    ///< The packet's pair looks whether it has timed out.
-    kService,  ///< The port of the packet's way is free.
+    kService,  ///< The port of the packet's hop is free.
     kPause,
     kResume,
   };
@@ -28,7 +29,7 @@ struct PacketEvent {
   bool cnp = false;
 };
 
-/// One island's events, by time and then by the order in which they were added.
+/// One partition's events, by time and then by the order in which they were added.
 ///
 /// Most events lie one of a few fixed delays ahead: a packet's time on a link, or an
 /// acknowledgement's on its path. Those of one delay are in order as they come, so each such delay
@@ -71,7 +72,7 @@ class PacketEvents {
       if (lane.size() > kFetchAhead) {
         fetch(&lane[kFetchAhead]);
         const Packet& soon = lane[kFetchAhead / 2].event.packet;
-        fetch(soon.way);
+        fetch(soon.hop);
         fetch(soon.pair);
       }
       heads_[first_] = lane.empty() ? kNone : lane.front().key;

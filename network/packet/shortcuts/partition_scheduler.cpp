@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/pending/disjoint_sets.hpp>
+#include <map>
 #include <utility>
 
 #include "system/core/hash.h"
@@ -10,13 +11,13 @@
 namespace astra {
 namespace {
 
-/// An island that lags less than this has too little to do to be worth waking threads for.
+/// A partition that lags less than this has too little to do to be worth waking threads for.
 constexpr Time kLagForThreads = microseconds(20);
 
-/// The switches whose buffers a circuit uses, each once.
-std::vector<int> switches_of(const Circuit& circuit) {
+/// The switches whose buffers the routes use, each once.
+std::vector<int> switches_of(const MessageRoutes& routes) {
   std::vector<int> switches;
-  for (const Port* port : circuit.ports) {
+  for (const Port* port : routes.ports) {
     if (port->buffered) switches.push_back(port->from);
   }
   std::ranges::sort(switches);
@@ -25,12 +26,12 @@ std::vector<int> switches_of(const Circuit& circuit) {
 }
 
 /// The messages in sets that share nothing with each other, the largest first.
-std::vector<std::vector<Message*>> partition(const std::vector<Message*>& messages,
-                                             bool by_switch) {
+std::vector<std::vector<Message*>> independent_sets(const std::vector<Message*>& messages,
+                                                    bool by_switch) {
   boost::disjoint_sets_with_storage<> sets(messages.size());
   std::unordered_map<int, std::size_t> first_users;
   for (std::size_t i = 0; i < messages.size(); ++i) {
-    for (const Port* port : messages[i]->circuit->ports) {
+    for (const Port* port : messages[i]->routes->ports) {
       const bool whole_switch = by_switch && port->buffered;
       if (!whole_switch && port->users == 1) continue;
       sets.union_set(
@@ -50,183 +51,167 @@ std::vector<std::vector<Message*>> partition(const std::vector<Message*>& messag
 
 }  // namespace
 
-Archipelago::Archipelago(const Fabric& fabric, const BackendContext& context)
-    : fabric_(fabric), queue_(context.queue), exact_(context.exact), threads_(context.threads) {}
-
-Archipelago::Slot& Archipelago::new_slot() {
-  auto& slot = slots_[++next_id_] =
-      std::make_unique<Slot>(Slot{Island(fabric_, queue_.now(), !exact_)});
-  ids_[&slot->island] = next_id_;
-  return *slot;
+PartitionScheduler::Partition& PartitionScheduler::new_partition() {
+  const std::uint64_t id = ++next_id_;
+  return *(partitions_[id] =
+               std::make_unique<Partition>(Partition{{fabric_, queue_.now(), !exact_}, id}));
 }
 
-void Archipelago::erase(const Island& island) {
-  checks_.erase(slot_of(&island).check);
-  slots_.erase(ids_.extract(&island).mapped());
+void PartitionScheduler::erase(const Partition& partition) {
+  checks_.erase(partition.check);
+  partitions_.erase(partitions_.find(partition.id));
 }
 
-std::vector<Island*> Archipelago::islands_touching(const Circuit& circuit) const {
-  std::vector<Island*> islands;
-  const auto note = [&](Island* island) {
-    if (island != nullptr && std::ranges::count(islands, island) == 0) islands.push_back(island);
+std::vector<PartitionScheduler::Partition*> PartitionScheduler::partitions_touching(
+    const MessageRoutes& routes) const {
+  std::vector<Partition*> partitions;
+  const auto note = [&](LinkPartition* partition) {
+    if (partition != nullptr && std::ranges::count(partitions, partition) == 0)
+      partitions.push_back(static_cast<Partition*>(partition));
   };
-  for (const Port* port : circuit.ports) {
-    note(port->island);
+  for (const Port* port : routes.ports) {
+    note(port->partition);
     if (port->buffered && port->from < std::ssize(switch_users_) &&
         !switch_users_[port->from].empty()) {
-      note(switch_users_[port->from][0]->island);
+      note(switch_users_[port->from][0]->partition);
     }
   }
-  return islands;
+  return partitions;
 }
 
-void Archipelago::send(const Circuit& circuit, Bytes size, EventHandler& done,
-                       std::uint64_t token) {
+void PartitionScheduler::send(const MessageRoutes& routes, Bytes size, EventHandler& done,
+                              std::uint64_t token) {
   const Time now = queue_.now();
-  const std::vector<Island*> islands = islands_touching(circuit);
-  for (Island* island : islands) island->stop_at(now);
-  const auto weight = [](const Island* island) { return island->messages().size(); };
-  Slot& slot = islands.empty() ? new_slot() : slot_of(std::ranges::max(islands, {}, weight));
-  for (Island* island : islands) {
-    if (island == &slot.island) continue;
-    island->move_to(slot.island, std::vector(island->messages()));
-    erase(*island);
+  const std::vector<Partition*> touched = partitions_touching(routes);
+  for (Partition* other : touched) other->stop_at(now);
+  const auto weight = [](const Partition* one) { return one->messages().size(); };
+  Partition& partition = touched.empty() ? new_partition() : *std::ranges::max(touched, {}, weight);
+  for (Partition* other : touched) {
+    if (other == &partition) continue;
+    other->move_to(partition, std::vector(other->messages()));
+    erase(*other);
   }
 
-  auto sent = std::make_unique<Sent>(Sent{{&circuit, size, now}, &done, token});
+  auto sent = std::make_unique<Sent>(Sent{{&routes, size, now}, &done, token});
   Message& message = sent->message;
   sent_[&message] = std::move(sent);
-  slot.island.add(message);
-  slot.remembered = nullptr;
-  for (const int device : exact_ ? switches_of(circuit) : std::vector<int>()) {
+  partition.add(message);
+  partition.remembered = nullptr;
+  for (const int device : exact_ ? switches_of(routes) : std::vector<int>()) {
     if (device >= std::ssize(switch_users_)) switch_users_.resize(device + 1);
     switch_users_[device].push_back(&message);
   }
   // One look after all of this tick's messages have joined is cheaper than one for each.
-  schedule_check(slot, islands.empty() ? slot.island.next_check(now) : now);
+  schedule_check(partition, touched.empty() ? partition.next_check(now) : now);
 }
 
-void Archipelago::schedule_check(Slot& slot, Time when) {
-  checks_.erase(slot.check);
-  checks_[slot.check = ++next_id_] = &slot;
-  queue_.schedule(when, check_, slot.check);
+void PartitionScheduler::schedule_check(Partition& partition, Time when) {
+  checks_.erase(partition.check);
+  checks_[partition.check = ++next_id_] = &partition;
+  queue_.schedule(when, check_, partition.check);
 }
 
-void Archipelago::check(std::uint64_t number) {
+void PartitionScheduler::check(std::uint64_t number) {
   const auto found = checks_.find(number);
   if (found == checks_.end()) return;
-  Slot& slot = *found->second;
-  Island& island = slot.island;
+  Partition& partition = *found->second;
   const Time now = queue_.now();
 
-  Message& first = *island.messages()[0];
-  if (slot.remembered == nullptr && may_remember(island)) {
-    island.remove(first);
-    slot.remembered = &outcome_alone(*first.circuit, first.size);
-    island.add(first);
-    schedule_check(slot, std::max(now, first.start + slot.remembered->duration));
+  Message& first = *partition.messages()[0];
+  if (partition.remembered == nullptr && may_remember(partition)) {
+    partition.remove(first);
+    partition.remembered = &outcome_alone(*first.routes, first.size);
+    partition.add(first);
+    schedule_check(partition, std::max(now, first.start + partition.remembered->duration));
     return;
   }
-  if (slot.remembered == nullptr) {
-    if (threads_ > 1 && now - island.now() > kLagForThreads) catch_up_all();
-    island.catch_up(now);
+  if (partition.remembered == nullptr) {
+    if (threads_ > 1 && now - partition.now() > kLagForThreads) catch_up_all();
+    partition.catch_up(now);
   }
 
-  const std::vector<std::unique_ptr<Sent>> ended = take_ended(slot);
-  if (island.messages().empty()) {
-    erase(island);
+  const std::vector<std::unique_ptr<Sent>> ended = take_ended(partition);
+  if (partition.messages().empty()) {
+    erase(partition);
   } else {
-    if (!ended.empty()) split(slot);
-    schedule_check(slot, island.next_check(now));
+    if (!ended.empty()) split(partition);
+    schedule_check(partition, partition.next_check(now));
   }
   for (const auto& sent : ended) sent->done->on_event(sent->token);
 }
 
-bool Archipelago::may_remember(const Island& island) const {
-  if (exact_ || fabric_.recording.any() || island.messages().size() != 1) return false;
-  // What a lossy link drops is no part of a circuit's shape, and may change with the time.
-  const Message& message = *island.messages()[0];
-  return !message.is_open() && !message.circuit->lossy;
+bool PartitionScheduler::may_remember(const LinkPartition& partition) const {
+  if (exact_ || fabric_.recording.any() || partition.messages().size() != 1) return false;
+  // What a lossy link drops is no part of the routes' shape, and may change with the time.
+  const Message& message = *partition.messages()[0];
+  return !message.is_open() && !message.routes->lossy;
 }
 
-/// Every island will have to get this far, so they may as well do it side by side.
-void Archipelago::catch_up_all() {
+/// Every partition will have to get this far, so they may as well do it side by side.
+void PartitionScheduler::catch_up_all() {
   const Time now = queue_.now();
-  std::vector<Island*> lagging;
-  for (const auto& [id, slot] : slots_) {
-    if (slot->island.now() < now && !may_remember(slot->island)) lagging.push_back(&slot->island);
+  std::vector<LinkPartition*> lagging;
+  for (const auto& [id, partition] : partitions_) {
+    if (partition->now() < now && !may_remember(*partition)) lagging.push_back(partition.get());
   }
   if (lagging.size() < 2) return;
   in_parallel(lagging.size(), threads_, [&](std::size_t i) { lagging[i]->catch_up(now); });
 }
 
-std::vector<std::unique_ptr<Archipelago::Sent>> Archipelago::take_ended(Slot& slot) {
+std::vector<std::unique_ptr<PartitionScheduler::Sent>> PartitionScheduler::take_ended(
+    Partition& partition) {
   std::vector<std::unique_ptr<Sent>> ended;
-  for (Message* message : slot.island.messages()) {
-    if (slot.remembered != nullptr || (message->is_delivered() && message->end <= queue_.now())) {
+  for (Message* message : partition.messages()) {
+    if (partition.remembered != nullptr ||
+        (message->is_delivered() && message->end <= queue_.now())) {
       ended.push_back(std::move(sent_.extract(message).mapped()));
     }
   }
-  if (slot.remembered != nullptr) {
-    PacketCounters& counters = ended[0]->message.counters = slot.remembered->counters;
-    if (std::exchange(slot.remembered->counted, true)) {
+  if (partition.remembered != nullptr) {
+    PacketCounters& counters = ended[0]->message.counters = partition.remembered->counters;
+    if (std::exchange(partition.remembered->counted, true)) {
       counters.remembered =
           std::exchange(counters.simulated, 0) + std::exchange(counters.skipped, 0);
     }
   } else if (!ended.empty()) {
-    slot.island.stop_at(queue_.now());
+    partition.stop_at(queue_.now());
   }
   for (const auto& sent : ended) {
     Message& message = sent->message;
-    slot.island.remove(message);
+    partition.remove(message);
     *log_.packets += message.counters;
-    if (fabric_.recording.flows) record_flows(message);
-    for (const int device : exact_ ? switches_of(*message.circuit) : std::vector<int>()) {
+    if (fabric_.recording.flows) message.list_flows(log_.flows);
+    for (const int device : exact_ ? switches_of(*message.routes) : std::vector<int>()) {
       std::erase(switch_users_[device], &message);
     }
   }
   return ended;
 }
 
-void Archipelago::split(Slot& slot) {
-  const auto parts = partition(slot.island.messages(), exact_);
+void PartitionScheduler::split(Partition& partition) {
+  const auto parts = independent_sets(partition.messages(), exact_);
   for (std::size_t i = 1; i < parts.size(); ++i) {
-    Slot& other = new_slot();
-    slot.island.move_to(other.island, parts[i]);
-    schedule_check(other, other.island.next_check(queue_.now()));
+    Partition& other = new_partition();
+    partition.move_to(other, parts[i]);
+    schedule_check(other, other.next_check(queue_.now()));
   }
 }
 
-Archipelago::Outcome& Archipelago::outcome_alone(const Circuit& circuit, Bytes size) {
+PartitionScheduler::Outcome& PartitionScheduler::outcome_alone(const MessageRoutes& routes,
+                                                               Bytes size) {
   // An outcome that chance had a part in holds only for the very same connections.
-  const std::uint64_t like = hash_of(circuit.shape, size.count());
-  const std::uint64_t same = hash_of(like, circuit.id);
+  const std::uint64_t like = hash_of(routes.shape, size.count());
+  const std::uint64_t same = hash_of(like, routes.id);
   for (const std::uint64_t key : {like, same}) {
     if (const auto found = outcomes_.find(key); found != outcomes_.end()) return found->second;
   }
-  Message message{&circuit, size};
-  Island island(fabric_, Time(), !exact_);
-  island.add(message);
-  for (Time time; !message.is_delivered();) island.catch_up(time = island.next_check(time));
-  island.remove(message);
-  return outcomes_[message.drew_at_random || circuit.forks ? same : like] = {
+  Message message{&routes, size};
+  LinkPartition partition(fabric_, Time(), !exact_);
+  partition.add(message);
+  for (Time time; !message.is_delivered();) partition.catch_up(time = partition.next_check(time));
+  partition.remove(message);
+  return outcomes_[message.drew_at_random || routes.multipath ? same : like] = {
              message.end - message.start, message.counters};
-}
-
-void Archipelago::record_flows(const Message& message) {
-  for (const QueuePair& pair : message.pairs) {
-    if (pair.flow->nvlink) continue;
-    Time slowest_hop;
-    std::uint32_t choices = 1;
-    for (const Way* way = pair.first_way; way != nullptr; way = way->onward) {
-      slowest_hop = std::max(slowest_hop, way->port->time_to_send(pair.wire_size) / choices);
-      choices = way->choices;
-    }
-    log_.flows.push_back({{pair.flow->source, pair.flow->destination,
-                           Bytes(pair.payload) * pair.packets, message.start},
-                          pair.finished.value_or(message.end),
-                          slowest_hop * (pair.packets - 1) + pair.one_way + pair.ack_delay});
-  }
 }
 
 }  // namespace astra

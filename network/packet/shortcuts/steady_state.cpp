@@ -13,17 +13,17 @@ constexpr double kTolerance = 0.004;
 /// A flow must send this many packets in a window for its rate to count as measured.
 constexpr std::int64_t kFewestPackets = 8;
 /// No jump is longer than this many times what has been seen to be steady.
-constexpr double kBoldness = 64;
-/// A window that kept growing would outlast every steady spell.
+constexpr double kLongestJump = 64;
+/// A window that kept growing would outlast every steady period.
 constexpr int kMostDoublings = 6;
 /// A jump leaves each flow this many packets to send.
-constexpr std::int64_t kTail = 2;
+constexpr std::int64_t kPacketsLeft = 2;
 
 template <class Visit>
 void for_each_port(const SteadyState::Messages& messages, const Visit& visit) {
   std::unordered_set<const Port*> seen;
   for (const Message* message : messages) {
-    for (Port* port : message->circuit->ports) {
+    for (Port* port : message->routes->ports) {
       if (messages.size() == 1 || seen.insert(port).second) visit(*port);
     }
   }
@@ -32,14 +32,14 @@ void for_each_port(const SteadyState::Messages& messages, const Visit& visit) {
 /// Ticks until `pair` catches up with the slowest of those that feed its gate.
 double time_to_gate(const QueuePair& pair) {
   double ticks = INFINITY;
-  if (pair.needs == nullptr) return ticks;
+  if (pair.gates.needs == nullptr) return ticks;
   const auto packets = static_cast<double>(pair.packets);
-  for (const QueuePair* feeder : pair.needs->feeders) {
+  for (const QueuePair* feeder : pair.gates.needs->feeders) {
     const double closing =
-        pair.meter.rate - feeder->meter.rate * packets / static_cast<double>(feeder->packets);
-    if (feeder->finished || closing <= 2 * kTolerance * pair.meter.rate) continue;
-    const auto slack =
-        static_cast<double>(pair.allowed_by(feeder->delivered()) - pair.skipped - pair.next);
+        pair.sample.rate - feeder->sample.rate * packets / static_cast<double>(feeder->packets);
+    if (feeder->finished || closing <= 2 * kTolerance * pair.sample.rate) continue;
+    const auto slack = static_cast<double>(pair.allowed_by(feeder->delivered()) -
+                                           pair.skipped.packets - pair.sender.next);
     ticks = std::min(ticks, slack / closing);
   }
   return ticks;
@@ -49,9 +49,9 @@ double time_to_gate(const QueuePair& pair) {
 void credit(Message& message, Time span) {
   std::vector<std::int64_t> credits;
   for (QueuePair& pair : message.pairs) {
-    const std::int64_t most = std::max<std::int64_t>(0, pair.total() - pair.next - 1);
-    pair.skipped += credits.emplace_back(
-        std::min<std::int64_t>(most, std::llround(pair.meter.rate * span.real())));
+    const std::int64_t most = std::max<std::int64_t>(0, pair.total() - pair.sender.next - 1);
+    pair.skipped.packets += credits.emplace_back(
+        std::min<std::int64_t>(most, std::llround(pair.sample.rate * span.real())));
   }
   for (bool trimmed = true; std::exchange(trimmed, false);) {
     for (Gate& gate : message.gates) {
@@ -61,10 +61,10 @@ void credit(Message& message, Time span) {
       for (QueuePair* pair : gate.waiters) {
         std::int64_t& given = credits[pair - message.pairs.data()];
         const std::int64_t excess =
-            std::min(given, pair->skipped + pair->next - pair->allowed_by(progress));
+            std::min(given, pair->skipped.packets + pair->sender.next - pair->allowed_by(progress));
         if (excess <= 0) continue;
         given -= excess;
-        pair->skipped -= excess;
+        pair->skipped.packets -= excess;
         trimmed = true;
       }
     }
@@ -80,18 +80,18 @@ void credit(Message& message, Time span) {
 void SteadyState::restart(const Messages& messages, Time now) {
   *this = {};
   for (Message* message : messages) {
-    if (message->circuit->lossy) return;
+    if (message->routes->lossy) return;
     for (QueuePair& pair : message->pairs) {
       if (pair.finished) continue;
       const Time burst = pair.first_port().time_to_send(pair.wire_size) * (3 * kFewestPackets);
-      window_ = std::max({window_, (pair.one_way + pair.ack_delay) * 2, burst});
-      pair.meter = {.sent = pair.next, .last_sent = now, .rate = -1};
+      window_ = std::max({window_, (pair.route.one_way + pair.route.ack_delay) * 2, burst});
+      pair.sample = {.sent = pair.sender.next, .last_sent = now, .rate = -1};
     }
   }
   if (!window_.is_zero()) next_sample_ = now + window_;
 }
 
-bool SteadyState::sample_ports(const Messages& messages, const Fabric& fabric) const {
+bool SteadyState::sample_ports(const Messages& messages, const PacketFabric& fabric) const {
   const std::int64_t noise = kFewestPackets * fabric.transport.payload.count();
   bool steady = true;
   for_each_port(messages, [&](Port& port) {
@@ -111,36 +111,41 @@ bool SteadyState::sample_ports(const Messages& messages, const Fabric& fabric) c
 
 /// Returns for how many ticks the flow will keep its rate.
 double SteadyState::sample_pair(QueuePair& pair, Time now) const {
-  const QueuePair::Meter before = pair.meter;
-  const std::int64_t sent = pair.next - before.sent;
+  const QueuePair::Sample before = pair.sample;
+  const std::int64_t sent = pair.sender.next - before.sent;
   // From packet to packet, so that the window's edges add no error.
   const double rate = sent > 0 ? static_cast<double>(sent) /
-                                     std::max(1.0, (pair.last_sent - before.last_sent).real())
+                                     std::max(1.0, (pair.pacer.last_sent - before.last_sent).real())
                                : 0;
-  pair.meter = {pair.next, sent > 0 ? pair.last_sent : now, pair.finished ? 0 : rate,
-                pair.control->rate(), pair.needs != nullptr ? pair.needs->progress : 1};
+  pair.sample = {pair.sender.next, sent > 0 ? pair.pacer.last_sent : now, pair.finished ? 0 : rate,
+                 pair.pacer.control->rate(),
+                 pair.gates.needs != nullptr ? pair.gates.needs->progress : 1};
   if (pair.finished) return sent == 0 ? INFINITY : 0;
   if (sent == 0) {
-    const bool held_by_gate =
-        pair.in_network == 0 && pair.next < pair.total() && pair.next >= pair.allowed();
-    return held_by_gate && pair.meter.gate_progress == before.gate_progress ? INFINITY : 0;
+    const bool held_by_gate = pair.in_network == 0 && pair.sender.next < pair.total() &&
+                              pair.sender.next >= pair.allowed();
+    return held_by_gate && pair.sample.gate_progress == before.gate_progress ? INFINITY : 0;
   }
-  if (sent < kFewestPackets || pair.timer_set || std::abs(rate - before.rate) > kTolerance * rate)
+  if (sent < kFewestPackets || pair.timer.is_set ||
+      std::abs(rate - before.rate) > kTolerance * rate)
     return 0;
 
-  double ticks = static_cast<double>(pair.total() - pair.next - kTail) / rate;
-  if (const auto change = pair.control->next_change(kTolerance))
+  double ticks = static_cast<double>(pair.total() - pair.sender.next - kPacketsLeft) / rate;
+  if (const auto change = pair.pacer.control->next_change(kTolerance))
     ticks = std::min(ticks, (*change - now).real());
-  const double drift = std::abs(pair.meter.control_rate / before.control_rate - 1);
+  const double drift = std::abs(pair.sample.control_rate / before.control_rate - 1);
   return drift > 0 ? std::min(ticks, window_.real() * kTolerance / drift) : ticks;
 }
 
-Time SteadyState::sample(const Messages& messages, const WireProtocol& wire, const Fabric& fabric) {
-  const bool calm = std::exchange(disturbances_, wire.disturbances) == wire.disturbances;
-  double ticks =
-      sample_ports(messages, fabric) && calm ? kBoldness * (steady_for_ + window_ * 2).real() : 0;
+Time SteadyState::sample(const Messages& messages, const PacketEngine& engine,
+                         const PacketFabric& fabric) {
+  const bool uncongested =
+      std::exchange(congestion_signals_, engine.congestion_signals) == engine.congestion_signals;
+  double ticks = sample_ports(messages, fabric) && uncongested
+                     ? kLongestJump * (steady_for_ + window_ * 2).real()
+                     : 0;
   for (Message* message : messages) {
-    for (QueuePair& pair : message->pairs) ticks = std::min(ticks, sample_pair(pair, wire.now));
+    for (QueuePair& pair : message->pairs) ticks = std::min(ticks, sample_pair(pair, engine.now));
   }
   for (const Message* message : messages) {
     for (const QueuePair& pair : message->pairs)
@@ -152,33 +157,33 @@ Time SteadyState::sample(const Messages& messages, const WireProtocol& wire, con
     // A longer window averages out what a short one sees as change.
     if (++failures_ % 3 == 0 && failures_ <= 3 * kMostDoublings) window_ = window_ * 2;
   }
-  next_sample_ = wire.now + window_;
+  next_sample_ = engine.now + window_;
   return worth_it ? Time::nearest(ticks) : Time();
 }
 
-void SteadyState::jump(const Messages& messages, WireProtocol& wire, Time span,
-                       const Fabric& fabric) {
+void SteadyState::jump(const Messages& messages, PacketEngine& engine, Time span,
+                       const PacketFabric& fabric) {
   for_each_port(messages, [&](Port& port) {
     port.free_at += span;
     if (const auto& interval = fabric.recording.series_interval)
-      port.record_steady(wire.now, wire.now + span, *interval);
+      port.record_steady(engine.now, engine.now + span, *interval);
   });
-  wire.now += span;
-  wire.events.postpone_all(span);
+  engine.now += span;
+  engine.events.postpone_all(span);
   for (Message* message : messages) {
     credit(*message, span);
     for (QueuePair& pair : message->pairs) {
-      for (Time* time : {&pair.skipped_time, &pair.last_sent, &pair.next_send, &pair.last_progress,
-                         &pair.meter.last_sent}) {
+      for (Time* time : {&pair.skipped.time, &pair.pacer.last_sent, &pair.pacer.next_send,
+                         &pair.timer.last_progress, &pair.sample.last_sent}) {
         *time += span;
       }
     }
   }
   for (Message* message : messages) {
-    for (Gate& gate : message->gates) wire.advance(gate);
+    for (Gate& gate : message->gates) engine.advance(gate);
   }
   steady_for_ += span + window_;
-  next_sample_ = wire.now + window_;
+  next_sample_ = engine.now + window_;
 }
 
 }  // namespace astra

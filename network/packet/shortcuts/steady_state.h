@@ -1,15 +1,14 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <vector>
 
-#include "network/packet/transport/message.h"
 #include "network/packet/engine/packet_engine.h"
+#include "network/packet/transport/message.h"
 
 namespace astra {
 
-/// Finds when an island's traffic has settled, and jumps over the time that it stays so.
+/// Finds when a partition's traffic has settled, and jumps over the time that it stays so.
 ///
 /// Traffic has settled when two windows in a row show every flow at the same rate, no queue
 /// growing, and no mark, pause or drop. The packets in flight then stay where they are, while each
@@ -24,20 +23,20 @@ class SteadyState {
 
   std::optional<Time> next_sample() const { return next_sample_; }
   /// Measures the window that ends now. Returns how long the traffic will stay as it is, or 0.
-  Time sample(const Messages& messages, const WireProtocol& wire, const Fabric& fabric);
+  Time sample(const Messages& messages, const PacketEngine& engine, const PacketFabric& fabric);
 
-  /// Moves `wire` and all that is on it forward by `span`, at most what `sample` returned.
-  void jump(const Messages& messages, WireProtocol& wire, Time span, const Fabric& fabric);
+  /// Moves `engine` and all that is in flight forward by `span`, at most what `sample` returned.
+  void jump(const Messages& messages, PacketEngine& engine, Time span, const PacketFabric& fabric);
 
  private:
-  bool sample_ports(const Messages& messages, const Fabric& fabric) const;
+  bool sample_ports(const Messages& messages, const PacketFabric& fabric) const;
   double sample_pair(QueuePair& pair, Time now) const;
 
   std::optional<Time> next_sample_;
   Time window_;
   Time steady_for_;
   int failures_ = 0;
-  std::int64_t disturbances_ = 0;
+  std::int64_t congestion_signals_ = 0;
 };
 
 }  // namespace astra

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "network/routing/routed_flows.h"
 
@@ -30,7 +31,7 @@ CongestionFactory selected_control(const CongestionSettings& settings) {
 
 }  // namespace
 
-Fabric::Fabric(const BackendContext& context)
+PacketFabric::PacketFabric(const BackendContext& context)
     : transport(context.topology.transport),
       roce(settings_in_force(context)),
       congestion_control(selected_control(roce.congestion)),
@@ -41,8 +42,8 @@ Fabric::Fabric(const BackendContext& context)
       router_(context.topology.graph(), context.topology.shape, transport, seed),
       headroom_(router_.graph().size()),
       by_link_(2 * router_.graph().links.size()) {
-  for (const auto& [trouble, links] : context.topology.changes.faults) {
-    for (const int link : links) losses_[link].push_back(trouble);
+  for (const auto& [impairment, links] : context.topology.changes.faults) {
+    for (const int link : links) losses_[link].push_back(impairment);
   }
   // After a switch asks for a pause, a round trip's bytes and the packets at both ends still come.
   for (const Link& link : router_.graph().links) {
@@ -54,7 +55,7 @@ Fabric::Fabric(const BackendContext& context)
   }
 }
 
-EcnProfile Fabric::ecn_for(Rate rate) {
+EcnProfile PacketFabric::ecn_for(Rate rate) {
   EcnProfile nearest{gigabits_per_second(100), Bytes(100'000), Bytes(400'000), 0.2};
   if (!roce.ecn_profiles.empty()) {
     nearest = std::ranges::min(roce.ecn_profiles, {}, [&](const EcnProfile& profile) {
@@ -70,7 +71,7 @@ EcnProfile Fabric::ecn_for(Rate rate) {
   return {rate, nearest.low.scaled(scale), nearest.high.scaled(scale), nearest.probability};
 }
 
-Port& Fabric::port(LinkId link) {
+Port& PacketFabric::port(LinkId link) {
   if (by_link_[link] != nullptr) return *by_link_[link];
   const Graph& graph = router_.graph();
   const Link& whole = graph.links[link / 2];

@@ -12,9 +12,9 @@
 namespace astra {
 
 /// The cluster's ports, each made when it is first needed, and the settings that they run under.
-class Fabric {
+class PacketFabric {
  public:
-  explicit Fabric(const BackendContext& context);
+  explicit PacketFabric(const BackendContext& context);
 
   GraphRouter& router() { return router_; }
   Port& port(LinkId link);

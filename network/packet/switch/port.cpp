@@ -3,11 +3,25 @@
 #include <algorithm>
 
 namespace astra {
+namespace {
+
+/// Calls `visit(sample, time)` with each interval's part of a span.
+template <class Visit>
+void for_each_interval(Port& port, Time begin, Time end, Time interval, const Visit& visit) {
+  while (begin < end) {
+    const std::int64_t number = begin.count() / interval.count();
+    const Time until = std::min(end, interval * (number + 1));
+    visit(port.sample(number), until - begin);
+    begin = until;
+  }
+}
+
+}  // namespace
 
 double Port::loss_at(Time now) const {
   double loss = error_rate;
-  for (const Impairment& trouble : losses) {
-    if (trouble.spell.holds(now)) loss = std::max(loss, trouble.loss);
+  for (const Impairment& impairment : losses) {
+    if (impairment.spell.holds(now)) loss = std::max(loss, impairment.loss);
   }
   return loss;
 }
@@ -19,19 +33,8 @@ PortSample& Port::sample(std::int64_t interval) {
                                                               : *series.insert(place, {interval});
 }
 
-/// Calls `visit(sample, time)` with each interval's part of a span.
-template <class Visit>
-void Port::for_each_interval(Time begin, Time end, Time interval, const Visit& visit) {
-  while (begin < end) {
-    const std::int64_t number = begin.count() / interval.count();
-    const Time until = std::min(end, interval * (number + 1));
-    visit(sample(number), until - begin);
-    begin = until;
-  }
-}
-
 void Port::record_pause(Time until, Time interval) {
-  for_each_interval(paused_since, until, interval, [&](PortSample& current, Time part) {
+  for_each_interval(*this, paused_since, until, interval, [&](PortSample& current, Time part) {
     current.paused += part;
     current.note_queue(Bytes(queued_bytes));
   });
@@ -39,7 +42,7 @@ void Port::record_pause(Time until, Time interval) {
 
 void Port::record_steady(Time begin, Time end, Time interval) {
   if (sampled_rate == 0) return;
-  for_each_interval(begin, end, interval, [&](PortSample& current, Time part) {
+  for_each_interval(*this, begin, end, interval, [&](PortSample& current, Time part) {
     current.sent += Bytes::nearest(sampled_rate * part.real());
     current.note_queue(Bytes(queued_bytes));
   });

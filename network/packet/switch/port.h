@@ -12,21 +12,21 @@
 
 namespace astra {
 
-class Island;
+class LinkPartition;
 struct Port;
 struct QueuePair;
 
-/// One link of a flow's paths, and the choices that follow it.
-struct Way {
+/// One link of a flow's paths, and the next hops that follow it.
+struct PortHop {
   Port* port = nullptr;
-  const Way* onward = nullptr;
-  std::uint32_t choices = 0;  ///< 0 at the receiver.
+  const PortHop* next = nullptr;
+  std::uint32_t choices = 0;  ///< How many lie side by side at `next`; 0 at the receiver.
 };
 
 struct Packet {
   QueuePair* pair;
-  const Way* way;  ///< That it last took.
-  Time sent;       ///< By its queue pair's clock.
+  const PortHop* hop;  ///< That it last took.
+  Time sent;           ///< By its queue pair's clock.
   std::int64_t number;
   std::uint32_t serial;            ///< Counts the pair's packets, resent ones too.
   std::uint16_t paths_so_far = 1;  ///< That it could have taken to get there.
@@ -34,18 +34,18 @@ struct Packet {
   bool marked = false;
 };
 
-struct Queued {
+struct QueuedPacket {
   Packet packet;
-  const Way* way;  ///< That it is to take.
+  const PortHop* hop;  ///< That it is to take.
 };
 
 /// What changes at a port while it is in use.
 struct PortState {
-  Island* island = nullptr;
+  LinkPartition* partition = nullptr;
   int users = 0;                      ///< Messages that may cross it.
   std::int64_t* occupancy = nullptr;  ///< Of its switch's buffer.
 
-  Fifo<Queued> queue;
+  Fifo<QueuedPacket> queue;
   Fifo<QueuePair*> senders;  ///< Those that start here and have a packet to send, in turn.
   std::int64_t queued_bytes = 0;
   std::int64_t sent_bytes = 0;
@@ -85,7 +85,7 @@ struct Port : PortState {
   std::int64_t shared_pool;  ///< The buffer less all its ports' headroom.
   EcnProfile ecn;
 
-  Way alone{this};  ///< Names the port in events that have no packet.
+  PortHop event_hop{this};  ///< Names the port in events that have no packet.
 
   std::vector<PortSample> series;
   std::vector<Impairment> losses;  ///< Those that come and go.
@@ -101,10 +101,6 @@ struct Port : PortState {
   void record_pause(Time until, Time interval);
   /// Adds a span that was jumped over, at the rate and with the queue of the last sample.
   void record_steady(Time begin, Time end, Time interval);
-
- private:
-  template <class Visit>
-  void for_each_interval(Time begin, Time end, Time interval, const Visit& visit);
 };
 
 }  // namespace astra

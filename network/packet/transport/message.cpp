@@ -20,29 +20,29 @@ constexpr double kTrainDelay = 0.003;
 constexpr double kLongestTrain = 8;
 
 /// What the slowest flow needs on its own port.
-Time least_duration(const Circuit& circuit, Bytes size) {
+Time least_duration(const MessageRoutes& routes, Bytes size) {
   double ticks = 0;
-  for (std::size_t i = 0; i < circuit.first_ways.size(); ++i) {
-    const double bytes = size.real() * circuit.wired.flows[i].share;
-    ticks = std::max(ticks, bytes * circuit.first_ways[i]->port->ticks_per_byte);
+  for (std::size_t i = 0; i < routes.first_hops.size(); ++i) {
+    const double bytes = size.real() * routes.phase.flows[i].share;
+    ticks = std::max(ticks, bytes * routes.first_hops[i]->port->ticks_per_byte);
   }
   return Time::nearest(ticks);
 }
 
 /// For how long a train may hold an NVLink port. A packet waits for a train of each flow that
 /// shares its port, and again at each GPU that relays it.
-Time train_time(const Circuit& circuit, Bytes size) {
+Time train_time(const MessageRoutes& routes, Bytes size) {
   std::unordered_map<const Port*, int> senders;
   std::unordered_set<GpuId> relays;
   int most_senders = 1;
-  for (std::size_t i = 0; i < circuit.first_ways.size(); ++i) {
-    const WiredFlow& flow = circuit.wired.flows[i];
+  for (std::size_t i = 0; i < routes.first_hops.size(); ++i) {
+    const RoutedFlow& flow = routes.phase.flows[i];
     if (!flow.nvlink) continue;
-    most_senders = std::max(most_senders, ++senders[circuit.first_ways[i]->port]);
+    most_senders = std::max(most_senders, ++senders[routes.first_hops[i]->port]);
     if (flow.needs != kNoGate) relays.insert(flow.source);
   }
   const auto waits = static_cast<double>(most_senders * (relays.size() + 1));
-  return least_duration(circuit, size).scaled(kTrainDelay / waits);
+  return least_duration(routes, size).scaled(kTrainDelay / waits);
 }
 
 /// Cuts the flow into equal packets. In a ring, no packet spans two steps. On NVLink, as many as
@@ -59,7 +59,7 @@ void cut_into_packets(QueuePair& pair, Bytes size, const Transport& transport, T
   }
   pair.packets = Bytes::nearest(step_packets * steps).count();
   pair.message->counters.skipped += singles - pair.packets;
-  pair.lead = pair.flow->ring_steps > 0 ? pair.packets / steps : 0;
+  pair.gates.lead = pair.flow->ring_steps > 0 ? pair.packets / steps : 0;
   pair.payload = std::llround(step_bytes / step_packets);
   pair.wire_size = pair.payload + (pair.flow->nvlink ? 0 : transport.header.count());
 }
@@ -67,60 +67,62 @@ void cut_into_packets(QueuePair& pair, Bytes size, const Transport& transport, T
 /// Returns the number of links on the path.
 std::size_t time_path(QueuePair& pair) {
   std::size_t hops = 0;
-  for (const Way* way = pair.first_way; way != nullptr; way = way->onward, ++hops) {
-    pair.ack_delay += way->port->wire.latency;
-    pair.one_way += way->port->wire.latency + way->port->time_to_send(pair.wire_size);
+  for (const PortHop* hop = pair.route.first_hop; hop != nullptr; hop = hop->next, ++hops) {
+    pair.route.ack_delay += hop->port->wire.latency;
+    pair.route.one_way += hop->port->wire.latency + hop->port->time_to_send(pair.wire_size);
   }
   return hops;
 }
 
-void add_congestion_control(QueuePair& pair, const Fabric& fabric) {
+void add_congestion_control(QueuePair& pair, const PacketFabric& fabric) {
   const std::size_t hops = time_path(pair);
   const auto size = static_cast<double>(pair.wire_size);
   const FlowPath path{in_bytes_per_second(pair.first_port().wire.rate),
-                      std::max(Time(1), pair.one_way + pair.ack_delay), size};
+                      std::max(Time(1), pair.route.one_way + pair.route.ack_delay), size};
   const CongestionSettings& settings = fabric.roce.congestion;
-  pair.control = pair.flow->nvlink ? make_uncontrolled(settings, path)
-                                   : fabric.congestion_control(settings, path);
-  if (pair.control == nullptr) {
+  pair.pacer.control = pair.flow->nvlink ? make_uncontrolled(settings, path)
+                                         : fabric.congestion_control(settings, path);
+  if (pair.pacer.control == nullptr) {
     throw std::invalid_argument("the factory of " + settings.name + " made no congestion control");
   }
   // NVLink's credits and HPCC's algorithm are windows, whatever the NICs are set to.
-  const bool windowed = fabric.roce.window || pair.flow->nvlink || pair.control->needs_telemetry();
-  pair.window = pair.full_window = windowed ? path.full_window() : INFINITY;
-  if (!pair.control->needs_telemetry()) return;
+  const bool windowed =
+      fabric.roce.window || pair.flow->nvlink || pair.pacer.control->needs_telemetry();
+  pair.pacer.window = pair.pacer.full_window = windowed ? path.full_window() : INFINITY;
+  if (!pair.pacer.control->needs_telemetry()) return;
   pair.telemetry_hops = std::min(hops, kMostTelemetryHops);
-  const auto in_flight = std::min(pair.packets, static_cast<std::int64_t>(pair.window / size));
+  const auto in_flight =
+      std::min(pair.packets, static_cast<std::int64_t>(pair.pacer.window / size));
   pair.telemetry.resize(2 * (in_flight + 2) * pair.telemetry_hops);
 }
 
 }  // namespace
 
-Circuit::Circuit(WiredPhase phase, int stream_id, Fabric& fabric)
-    : wired(std::move(phase)), stream(stream_id) {
+MessageRoutes::MessageRoutes(RoutedPhase routed, int stream_id, PacketFabric& fabric)
+    : phase(std::move(routed)), stream(stream_id) {
   // Ports and switches enter the shape by the order in which they are met.
   std::unordered_map<int, std::size_t> port_order;
   std::unordered_map<int, std::size_t> switch_order;
-  std::size_t turns = 0;
-  for (const WiredFlow& flow : wired.flows) turns += flow.paths.turns.size();
-  ways.reserve(turns);
-  for (const WiredFlow& flow : wired.flows) {
+  std::size_t count = 0;
+  for (const RoutedFlow& flow : phase.flows) count += flow.paths.hops.size();
+  hops.reserve(count);
+  for (const RoutedFlow& flow : phase.flows) {
     shape = hash_of(shape, std::bit_cast<std::uint64_t>(flow.share), flow.nvlink, flow.needs,
                     flow.opens, flow.ring_steps);
-    forks = forks || flow.paths.turns.size() > flow.paths.forks.size();
-    const Way* first = first_ways.emplace_back(ways.data() + ways.size());
-    for (const Paths::Turn& turn : flow.paths.turns) {
-      Port& port = fabric.port(turn.link);
-      Way& way = ways.emplace_back(Way{&port});
-      if (turn.fork != Paths::kEnd) {
-        way.onward = first + flow.paths.forks[turn.fork].first_turn;
-        way.choices = flow.paths.forks[turn.fork].turns;
+    multipath = multipath || flow.paths.hops.size() > flow.paths.groups.size();
+    const PortHop* first = first_hops.emplace_back(hops.data() + hops.size());
+    for (const auto& [link, group] : flow.paths.hops) {
+      Port& port = fabric.port(link);
+      PortHop& hop = hops.emplace_back(PortHop{&port});
+      if (group != Paths::kEnd) {
+        hop.next = first + flow.paths.groups[group].first;
+        hop.choices = flow.paths.groups[group].count;
       }
       const auto [place, is_new] = port_order.try_emplace(port.index, ports.size());
       if (is_new) ports.push_back(&port);
       lossy = lossy || port.lossy;
-      shape = hash_of(shape, place->second, turn.fork, port.wire.rate.count(),
-                      port.wire.latency.count());
+      shape =
+          hash_of(shape, place->second, group, port.wire.rate.count(), port.wire.latency.count());
       if (!port.buffered) continue;
       shape = hash_of(shape, switch_order.try_emplace(port.from, switch_order.size()).first->second,
                       port.shared_pool);
@@ -145,23 +147,23 @@ bool Gate::update() {
   return true;
 }
 
-void Message::open(const Fabric& fabric, bool in_trains) {
-  const Time train = in_trains && !circuit->lossy ? train_time(*circuit, size) : Time();
-  const std::vector<WiredFlow>& flows = circuit->wired.flows;
+void Message::open(const PacketFabric& fabric, bool in_trains) {
+  const Time train = in_trains && !routes->lossy ? train_time(*routes, size) : Time();
+  const std::vector<RoutedFlow>& flows = routes->phase.flows;
   pairs.resize(unfinished = flows.size());
-  gates.resize(circuit->wired.gates);
+  gates.resize(routes->phase.gates);
   for (std::size_t i = 0; i < flows.size(); ++i) {
-    const WiredFlow& flow = flows[i];
+    const RoutedFlow& flow = flows[i];
     QueuePair& pair = pairs[i];
     pair.message = this;
     pair.flow = &flow;
-    pair.first_way = circuit->first_ways[i];
-    pair.key = hash_of(fabric.seed, flow.source, flow.destination, circuit->stream, i);
-    pair.last_progress = start;
+    pair.route.first_hop = routes->first_hops[i];
+    pair.route.key = hash_of(fabric.seed, flow.source, flow.destination, routes->stream, i);
+    pair.timer.last_progress = start;
     cut_into_packets(pair, size, fabric.transport, train);
     add_congestion_control(pair, fabric);
-    if (flow.needs != kNoGate) (pair.needs = &gates[flow.needs])->waiters.push_back(&pair);
-    if (flow.opens != kNoGate) (pair.opens = &gates[flow.opens])->feeders.push_back(&pair);
+    if (flow.needs != kNoGate) (pair.gates.needs = &gates[flow.needs])->waiters.push_back(&pair);
+    if (flow.opens != kNoGate) (pair.gates.opens = &gates[flow.opens])->feeders.push_back(&pair);
     counters.offered += Bytes(pair.payload) * pair.packets;
   }
   for (Gate& gate : gates) gate.update();
@@ -170,14 +172,30 @@ void Message::open(const Fabric& fabric, bool in_trains) {
 Time Message::earliest_end(Time now) const {
   Time earliest = end;
   // Half leaves room for any rounding of its packets.
-  if (!is_open()) earliest = std::max(earliest, start + least_duration(*circuit, size) / 2);
+  if (!is_open()) earliest = std::max(earliest, start + least_duration(*routes, size) / 2);
   for (const QueuePair& pair : pairs) {
     if (pair.finished) continue;
     const Time sending =
-        pair.first_port().time_to_send(pair.wire_size) * (pair.total() - pair.fresh);
-    earliest = std::max(earliest, now + sending + pair.ack_delay);
+        pair.first_port().time_to_send(pair.wire_size) * (pair.total() - pair.sender.fresh);
+    earliest = std::max(earliest, now + sending + pair.route.ack_delay);
   }
   return earliest;
+}
+
+void Message::list_flows(std::vector<FlowResult>& flows) const {
+  for (const QueuePair& pair : pairs) {
+    if (pair.flow->nvlink) continue;
+    Time slowest_hop;
+    std::uint32_t choices = 1;
+    for (const PortHop* hop = pair.route.first_hop; hop != nullptr; hop = hop->next) {
+      slowest_hop = std::max(slowest_hop, hop->port->time_to_send(pair.wire_size) / choices);
+      choices = hop->choices;
+    }
+    flows.push_back(
+        {{pair.flow->source, pair.flow->destination, Bytes(pair.payload) * pair.packets, start},
+         pair.finished.value_or(end),
+         slowest_hop * (pair.packets - 1) + pair.route.one_way + pair.route.ack_delay});
+  }
 }
 
 }  // namespace astra

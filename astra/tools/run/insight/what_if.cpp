@@ -6,30 +6,12 @@
 #include "astra/run/variants.h"
 #include "astra/tools/run/insight/explanation.h"
 #include "network/faults/faults.h"
+#include "network/topology/rates.h"
 #include "workload/schedule/traits.h"
 #include "workload/training/plan_check.h"
 
 namespace astra {
 namespace {
-
-enum class Medium : std::uint8_t { kNvlink, kFabric };
-
-/// The switches' links keep pace with the NICs.
-void double_rate(Topology& topology, Medium medium) {
-  const bool nvlink = medium == Medium::kNvlink;
-  const auto twice = [](Rate& rate) { rate += rate; };
-  twice(nvlink ? topology.shape.nvlink : topology.shape.nic);
-  if (topology.clos) {
-    twice(nvlink ? topology.clos->servers.nvlink.rate : topology.clos->servers.nic.rate);
-    if (!nvlink) twice(topology.clos->uplink_rate);
-    return;
-  }
-  Graph graph = *topology.given_graph;
-  for (Link& link : graph.links) {
-    if (graph.is_nvlink(link) == nvlink) twice(link.wire.rate);
-  }
-  topology.given_graph = std::make_shared<const Graph>(std::move(graph));
-}
 
 class Changes {
  public:

@@ -1,0 +1,39 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "network/formats/formats.h"
+#include "system/input/quantity.h"
+
+namespace astra {
+
+std::string to_topology_json(const Topology& topology) {
+  const auto graph = topology.graph();
+  const Transport& transport = topology.transport;
+  const nlohmann::ordered_json head{{"schema", kTopologySchema},
+                                    {"fabric", "links"},
+                                    {"gpu", topology.gpu.name},
+                                    {"gpus", graph->gpus},
+                                    {"gpus_per_node", graph->gpus_per_node},
+                                    {"nvswitches", graph->count(Device::kNvSwitch)},
+                                    {"nics", graph->count(Device::kNic)},
+                                    {"switches", graph->count(Device::kSwitch)},
+                                    {"gpus_forward", graph->gpus_forward},
+                                    {"routing", name_of(kRoutings, transport.routing)},
+                                    {"queue_pairs", transport.queue_pairs},
+                                    {"payload_bytes", transport.payload.count()},
+                                    {"header_bytes", transport.header.count()},
+                                    {"in_network_reduction", topology.shape.in_network_reduction}};
+  // A link a line, which a pretty-printer would spread over six.
+  std::vector<std::string> links;
+  for (const Link& link : graph->links) {
+    links.push_back(fmt::format(
+        R"(    {{"from": {}, "to": {}, "bandwidth": "{}", "latency": "{}"{}}})", link.a, link.b,
+        exact_text(link.wire.rate), exact_text(link.wire.latency),
+        link.error_rate > 0 ? fmt::format(R"(, "error_rate": {})", link.error_rate) : ""));
+  }
+  return fmt::format("{},\n  \"links\": [\n{}\n  ]\n}}\n", trim(head.dump(2), "}\n"),
+                     fmt::join(links, ",\n"));
+}
+
+}  // namespace astra

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "network/packet/switch/port.h"
+#include "system/core/hash.h"
+
+// What a switch decides about a packet: where it goes, whether it is kept, and whom it pauses.
+
+namespace astra {
+
+/// Spraying deals a flow's packets over its paths in turn, from a start that its `key` gives.
+/// Adaptive routing starts from the same turn, and takes a later one if that would send sooner.
+inline const PortHop* choose_next_hop(Packet& packet, std::uint64_t key, bool adaptive, Time now) {
+  const auto [came_by, hops, choices] = *packet.hop;
+  if (choices == 1) return hops;
+  // Of the packets that came this way, and of those sent one after another, each takes the next.
+  const std::uint32_t before = packet.paths_so_far;
+  const std::uint64_t turn =
+      hash_of(key, hops->port->from) % choices + packet.serial / before + packet.serial % before;
+  if (before * choices <= UINT16_MAX)
+    packet.paths_so_far = static_cast<std::uint16_t>(before * choices);
+  const PortHop* best = hops + turn % choices;
+  if (!adaptive) return best;
+
+  const auto backlog = [&](const PortHop* hop) {
+    const Port& port = *hop->port;
+    return std::pair{port.paused,
+                     std::max(port.free_at, now) + port.time_to_send(port.queued_bytes)};
+  };
+  for (std::uint32_t step = 1; step < choices && backlog(best) > std::pair{false, now}; ++step) {
+    const PortHop* other = hops + (turn + step) % choices;
+    if (backlog(other) < backlog(best)) best = other;
+  }
+  return best;
+}
+
+/// A port may hold α times what is free of the shared pool (Choudhury and Hahne, 1998).
+inline double dynamic_threshold(const Port& port, const RoceSettings& roce) {
+  return roce.pfc_alpha * static_cast<double>(port.shared_pool - *port.occupancy);
+}
+
+/// Without PFC the threshold bounds each queue, by dropping.
+inline bool has_room(const Port& port, std::int64_t size, const RoceSettings& roce) {
+  const bool over =
+      !roce.pfc && static_cast<double>(port.queued_bytes) > dynamic_threshold(port, roce);
+  return !over && *port.occupancy + size <= roce.buffer.count();
+}
+
+/// With PFC it bounds what the switch of `port` holds from each `upstream` port.
+inline bool must_pause(const Port& upstream, const Port& port, const RoceSettings& roce) {
+  return roce.pfc && !upstream.pause_asked &&
+         static_cast<double>(upstream.held_bytes) > dynamic_threshold(port, roce);
+}
+
+/// A pause ends two packets of `payload` below the threshold.
+inline bool may_resume(const Port& upstream, const Port& port, const RoceSettings& roce,
+                       Bytes payload) {
+  return upstream.pause_asked &&
+         static_cast<double>(upstream.held_bytes) <=
+             std::max(0.0, dynamic_threshold(port, roce) - 2 * payload.real());
+}
+
+}  // namespace astra
