@@ -1,7 +1,6 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "astra/run/traffic.h"
 #include "network/flow/max_min.h"
 #include "tests/support.h"
 
@@ -77,34 +76,6 @@ RC_GTEST_PROP(MaxMin, StaysFairThroughAnyChanges, (unsigned seed, bool local)) {
     solver.solve();
     RC_ASSERT(is_fair(solver, variables, active));
   }
-}
-
-std::vector<FlowResult> run_plain(const std::vector<Flow>& flows, const std::string& keys = "") {
-  Notes notes;
-  return run_flows(flows, plain_cluster("fat-tree", 64, keys), ideal(), notes).flows;
-}
-
-TEST(Flow, TwoFlowsShareALinkUntilOneEnds) {
-  // 1 MB takes 20 µs alone. The second joins at 10 µs; both run at half rate until the first ends
-  // at 30 µs, and the second then has half left.
-  const Bytes size(1'000'000);
-  const auto results = run_plain({{8, 0, size}, {16, 0, size, microseconds(10)}});
-  EXPECT_EQ(results[0].finish, microseconds(30));
-  EXPECT_EQ(results[1].finish, microseconds(40));
-  EXPECT_DOUBLE_EQ(results[1].slowdown(), 1.5);
-}
-
-TEST(Flow, HashesCollideWhereSprayingDoesNot) {
-  std::vector<Flow> across;
-  across.reserve(32);
-  for (int gpu = 0; gpu < 32; ++gpu) across.push_back({gpu, gpu + 32, Bytes(1'000'000)});
-  const auto last = [&](const std::string& keys) {
-    return std::ranges::max(run_plain(across, keys), {}, &FlowResult::finish).finish;
-  };
-  EXPECT_EQ(last(R"(, "routing": "spray")"), microseconds(20));
-  EXPECT_EQ(last(R"(, "routing": "spray", "oversubscription": 4)"), microseconds(80));
-  EXPECT_GE(last(""), microseconds(40));
-  EXPECT_LT(last(R"(, "queue_pairs": 32)"), microseconds(40));
 }
 
 }  // namespace

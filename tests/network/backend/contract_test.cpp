@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "network/ns3/ns3_backend.h"
+#include "astra/run/backends.h"
 #include "tests/support.h"
 
 namespace astra::test {
@@ -135,6 +135,15 @@ TEST_P(Contract, TinyCollectivesEndAndEmptyOnesAreFree) {
     EXPECT_GT(time, 6) << name;  // No launch is quicker in NCCL's model.
     EXPECT_LT(time, 100) << name;
   }
+}
+
+TEST_P(Contract, ItsRowSaysWhatItDoes) {
+  const BackendKind& row = backend_kind(GetParam().name);
+  const Topology cluster = servers();
+  Notes notes;
+  Network network(cluster, ideal(GetParam().name), notes);
+  EXPECT_EQ(network.backend().models_contention(), row.models_contention);
+  EXPECT_EQ(network.backend().take_log().packets.has_value(), row.moves_packets);
 }
 
 INSTANTIATE_TEST_SUITE_P(Backends, Contract,
