@@ -8,6 +8,7 @@
 #include "astra/report/sections/fabric.h"
 #include "astra/report/text/text_output.h"
 #include "astra/tools/topo/reports.h"
+#include "network/topology/tiers.h"
 
 namespace astra {
 namespace {
@@ -37,7 +38,7 @@ struct DrawingLayout {
 
 /// Each device's level. A GPU's is 1, and the levels are consecutive but for the NVSwitches' 0.
 std::vector<int> levels_of(const Graph& graph) {
-  std::vector<int> levels = tiers_of(graph);
+  std::vector<int> levels = heights_of(graph);
   const int leaves_from = graph.count(Device::kNic) > 0 ? 2 : 1;
   for (int device = 0; device < graph.size(); ++device) {
     const std::array by_kind{1, 0, 2, leaves_from + std::max(1, levels[device])};
