@@ -29,7 +29,7 @@ std::string cluster_line(const Topology& topology) {
 }
 
 std::string transport_line(const Topology& topology, std::string_view backend) {
-  const BackendKind& kind = backend_kind(backend);
+  const BackendKind kind = backend.empty() ? BackendKind{} : backend_kind(backend);
   const Transport& transport = topology.transport;
   return fmt::format(
       "{} routing, {} queue pair{} a channel, {} B payload{}",
