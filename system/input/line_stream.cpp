@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
+#include <filesystem>
+#include <fstream>
 #include <system_error>
 #include <utility>
 
-#include <filesystem>
 #include "system/input/text_input.h"
 
 namespace astra {
@@ -17,19 +17,16 @@ constexpr std::size_t kBlock = std::size_t{1} << 16U;
 /// A larger file's lines are counted before it is kept, so that a refusal costs no memory.
 constexpr std::size_t kCountedFirst = std::size_t{1} << 25U;
 
-/// A binary format has a zero byte in its first few.
-constexpr std::size_t kLeastText = 64;
 /// Stands for the zero bytes of a hole. It is ASCII's mark for what was lost.
 constexpr char kLost = '\x1A';
 
-/// Whether the end may be within a CRLF, a character of several bytes, or a colour code.
-bool ends_midway(std::string_view block) {
-  constexpr std::size_t kLongestColourCode = 24;
-  const auto tail = [&](std::size_t size) {
-    return block.substr(block.size() - std::min(size, block.size()));
-  };
-  return std::ranges::any_of(tail(2), [](unsigned char c) { return c == '\r' || c >= 0x80; }) ||
-         tail(kLongestColourCode).find('\x1B') != std::string_view::npos;
+/// A binary format has a zero byte in its first few.
+void refuse_binary(const std::string& path, std::string_view start) {
+  constexpr std::size_t kLeastText = 64;
+  if (start.starts_with("\x1F\x8B")) {
+    throw InputError({path}, "this file is compressed; unpack it with gunzip");
+  }
+  refuse_zero_bytes(path, start.substr(0, kLeastText));
 }
 
 /// Refuses a file once the text that it is given has too many lines.
@@ -54,39 +51,27 @@ class LineBudget {
 
 }  // namespace
 
-LineStream::LineStream(std::string path) : path_(std::move(path)), file_(path_, std::ios::binary) {
+LineStream::LineStream(std::string path)
+    : path_(std::move(path)),
+      decoder_(path_, std::make_unique<std::ifstream>(path_, std::ios::binary)) {
   append_block();
-}
-
-std::string LineStream::read(std::size_t most) {
-  std::string bytes(most, '\0');
-  file_.read(bytes.data(), std::ssize(bytes));
-  if (file_.bad() || !file_.is_open()) {
-    throw InputError({path_}, fmt::format("cannot read the file ({}); check the path",
-                                          std::generic_category().message(errno)));
-  }
-  bytes.resize(file_.gcount());
-  return bytes;
+  // A stray byte further down a log costs only its line.
+  if (!has_holes_) refuse_code_page_spaces(path_, text_);
 }
 
 bool LineStream::append_block() {
-  std::string block = read(kBlock);
+  std::string block = decoder_.read(kBlock);
   if (block.empty()) return false;
-  while (file_ && block.size() < 2 * kBlock && ends_midway(block)) block += read(2);
-  block.insert(0, mark_);
-  const bool is_first = std::exchange(at_start_, false);
-  if (is_first && (block.starts_with("\xFF\xFE") || block.starts_with("\xFE\xFF"))) {
-    mark_ = block.substr(0, 2);
+  for (std::string more; block.size() < 2 * kBlock && ends_midway(block); block += more) {
+    if ((more = decoder_.read(2)).empty()) break;
   }
-  if (is_first && block.starts_with("\x1F\x8B")) {
-    throw InputError({path_}, "this file is compressed; unpack it with gunzip");
-  }
-  const std::size_t zero = mark_.empty() ? block.find('\0') : std::string::npos;
-  if (zero != std::string::npos && (!is_first || zero >= kLeastText)) {
+  if (std::exchange(at_start_, false)) refuse_binary(path_, block);
+  if (block.find('\0') != std::string::npos) {
     has_holes_ = true;
     std::ranges::replace(block, '\0', kLost);
   }
-  text_ += decode_text(path_, std::move(block)).text;
+  make_plain(block);
+  text_ += block;
   return true;
 }
 
@@ -148,6 +133,7 @@ std::string LineStream::whole(int most_lines) && {
         {path_},
         "this is binary data, or text with zero bytes in it; give a text file saved as UTF-8");
   }
+  refuse_code_page_spaces(path_, text);
   return text;
 }
 

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <fstream>
 #include <functional>
 #include <string>
 #include <string_view>
+
 #include "system/core/limits.h"
+#include "system/input/text_decoder.h"
 
 namespace astra {
 
@@ -34,12 +35,10 @@ class LineStream {
   std::string whole(int most_lines = kMostFileRows) &&;
 
  private:
-  std::string read(std::size_t most);
   bool append_block();
 
   std::string path_;
-  std::ifstream file_;
-  std::string mark_;  ///< Of UTF-16, which each block needs again.
+  TextDecoder decoder_;
   std::string text_;
   bool at_start_ = true;
   bool has_holes_ = false;

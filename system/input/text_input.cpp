@@ -3,76 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <boost/locale/encoding_utf.hpp>
+#include <memory>
+#include <sstream>
 #include <utility>
+
 #include "system/input/line_stream.h"
+#include "system/input/text_decoder.h"
 
 namespace astra {
 namespace {
-
-/// No replacement is longer than what it replaces.
-constexpr auto kPlainForms = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"\r\n", "\n"},
-    {"\r", "\n"},
-    {"\xEF\xBB\xBF", ""},  // A byte-order mark. Files that were joined have several.
-    {"\xC2\xA0", " "},     // No-break spaces: the plain, the figure's and the narrow.
-    {"\xE2\x80\x87", " "},
-    {"\xE2\x80\xAF", " "},
-    {"\xE2\x80\x8B", ""},  // A zero-width space.
-});
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  std::u16string units;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    const auto first = static_cast<unsigned char>(bytes[i]);
-    const auto second = static_cast<unsigned char>(bytes[i + 1]);
-    units.push_back(static_cast<char16_t>(big_endian ? first << 8 | second : second << 8 | first));
-  }
-  return boost::locale::conv::utf_to_utf<char>(units);
-}
-
-/// Where `start` is found, puts `to` in place of the `length(place)` bytes there, unless that is 0.
-/// It works in place, so the length must not be less than that of `to`.
-template <class Length>
-void replace_each(std::string& text, std::string_view start, std::string_view to,
-                  const Length& length) {
-  std::size_t kept = 0;
-  std::size_t done = 0;
-  for (std::size_t at = 0; (at = text.find(start, at)) != std::string::npos;) {
-    const std::size_t taken = length(at);
-    if (taken > 0) {
-      std::char_traits<char>::move(&text[kept], &text[done], at - done);
-      kept += at - done;
-      kept += to.copy(&text[kept], to.size());
-      done = at + taken;
-    }
-    at += std::max<std::size_t>(taken, 1);
-  }
-  text.erase(kept, done - kept);
-}
-
-/// Windows' own code pages write a no-break space as a byte that in UTF-8 never stands alone.
-void replace_lone_no_break_spaces(std::string& text) {
-  replace_each(text, "\xA0", " ", [&](std::size_t at) -> std::size_t {
-    return at == 0 || static_cast<unsigned char>(text[at - 1]) < 0x80 ? 1 : 0;
-  });
-}
-
-void remove_colour_codes(std::string& text) {
-  replace_each(text, "\x1B[", "", [&](std::size_t at) -> std::size_t {
-    const std::size_t end = text.find_first_not_of("0123456789;", at + 2);
-    return end != std::string::npos && text[end] == 'm' ? end + 1 - at : 0;
-  });
-}
-
-/// Leaves their lines empty, so that the others keep their numbers.
-void remove_fences(std::string& text) {
-  replace_each(text, "```", "", [&](std::size_t at) -> std::size_t {
-    if (at > 0 && text[at - 1] != '\n') return 0;
-    return std::min(text.find('\n', at), text.size()) - at;
-  });
-}
 
 std::vector<std::string_view> split(std::string_view line, bool at_commas) {
   const auto separates = [&](char c) {
@@ -95,21 +34,13 @@ std::vector<std::string_view> split(std::string_view line, bool at_commas) {
 }  // namespace
 
 TextFile decode_text(std::string name, std::string bytes) {
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    bytes = from_utf16(bytes, bytes[0] == '\xFE');
-  }
-  if (bytes.find('\0') != std::string::npos) {
-    throw InputError({name},
-                     "this is binary data, or UTF-16 with no byte-order mark; "
-                     "give a text file saved as UTF-8");
-  }
-  for (const auto& [saved, plain] : kPlainForms) {
-    replace_each(bytes, saved, plain, [length = saved.size()](std::size_t) { return length; });
-  }
-  replace_lone_no_break_spaces(bytes);
-  remove_colour_codes(bytes);
-  remove_fences(bytes);
-  return {std::move(name), std::move(bytes)};
+  TextDecoder decoder(name, std::make_unique<std::istringstream>(std::move(bytes)));
+  std::string text;
+  for (std::string block; !(block = decoder.read(std::size_t{1} << 16U)).empty();) text += block;
+  refuse_zero_bytes(name, text);
+  make_plain(text);
+  refuse_code_page_spaces(name, text);
+  return {std::move(name), std::move(text)};
 }
 
 TextFile read_text_file(const std::string& path, int most_lines) {

@@ -113,8 +113,8 @@ constexpr auto kWaysToSave = std::to_array<WayToSave>({
      [](Clean text) { return swapped(swapped(text, "\t", " \t"), " ", "\u00A0"); }},
     {"narrow ones", kAnyText,
      [](Clean text) { return swapped(swapped(text, "\t", " \t"), " ", "\u202F"); }},
-    {"Windows-1252's", kAnyText,
-     [](Clean text) { return swapped(swapped(text, "\t", " \t"), " ", "\xA0"); }},
+    {"a comment in Windows-1252", kAnyText,
+     [](Clean text) { return "# Z\xFCrich,\xA0May\n" + text; }},
     {"a title", kAnyText, [](Clean text) { return "Our second cluster, as of May\n" + text; }},
     {"a comment", kAnyText, [](Clean text) { return "# From the wiki\n" + text; }},
     {"a code fence", kAnyText, [](Clean text) { return "```text\n" + text + "```\n"; }},
@@ -127,15 +127,19 @@ constexpr auto kWaysToSave = std::to_array<WayToSave>({
     {"semicolons", kTabulated, [](Clean text) { return swapped(text, "\t", ";"); }},
 });
 
-/// What the format's command prints for `content`, apart from letter case and what counts lines.
-std::string printed_for(const Scratch& scratch, const SavedFormat& format, Clean content) {
+CommandResult result_for(const Scratch& scratch, const SavedFormat& format, Clean content) {
   scratch.write("FILE", content);
   std::vector<std::string> words;
   for (const std::string_view word : split_fields(format.command, 0)) {
     const bool is_file = std::filesystem::exists(scratch.path(std::string(word)));
     words.emplace_back(is_file ? scratch.path(std::string(word)) : word);
   }
-  const CommandResult result = simai(scratch, words);
+  return simai(scratch, words);
+}
+
+/// What the format's command prints for `content`, apart from letter case and what counts lines.
+std::string printed_for(const Scratch& scratch, const SavedFormat& format, Clean content) {
+  const CommandResult result = result_for(scratch, format, content);
   EXPECT_EQ(result.status, 0) << result.err;
   static const std::regex line_counts(R"(; lines not understood: 1|\n +\d+ (?= +[\d.]+ us))");
   return lower_case(std::regex_replace(result.out, line_counts, ""));
@@ -154,6 +158,10 @@ TEST_P(SavedFiles, GiveTheCleanResult) {
     SCOPED_TRACE(way.name);
     EXPECT_EQ(printed_for(scratch, format, way.save(format.sample)), clean);
   }
+  const std::string windows = swapped(swapped(format.sample, "\t", " \t"), " ", "\xA0");
+  const CommandResult refused = result_for(scratch, format, windows);
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, HasSubstr("save the file as UTF-8"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Readers, SavedFiles, testing::Range<std::size_t>(0, kSavedFormats.size()),
