@@ -42,6 +42,17 @@ const std::vector<std::string_view>& CsvReader::take_row(std::string_view& text)
   return cells_;
 }
 
+const std::vector<std::string_view>& CsvReader::split(std::string_view line) {
+  if (line.find('"') != std::string_view::npos) return take_row(line);
+  // Logs have millions of lines with no quote, on which the library would double the time to read.
+  cells_.clear();
+  for (std::size_t start = 0, end = 0; start <= line.size(); start = end + 1) {
+    end = std::min(line.find(static_cast<char>(parser_->delim_char), start), line.size());
+    cells_.push_back(trim(line.substr(start, end - start)));
+  }
+  return cells_;
+}
+
 void CsvReader::parse(std::string_view line) {
   for (;;) {
     const std::size_t taken =
@@ -50,7 +61,8 @@ void CsvReader::parse(std::string_view line) {
     if (csv_error(parser_.get()) != CSV_EPARSE) throw std::bad_alloc();
     // The rest of a cell with a stray quote is taken as it is written.
     const std::size_t start = line.substr(0, taken).find_last_not_of(' ') + 1;
-    const std::size_t end = std::min(line.find(parser_->delim_char, taken), line.size());
+    const std::size_t end =
+        std::min(line.find(static_cast<char>(parser_->delim_char), taken), line.size());
     csv_fini(parser_.get(), add_cell, nullptr, this);
     ends_.back() = texts_.append(line, start, end - start).size();
     if (end == line.size()) return;

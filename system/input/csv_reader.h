@@ -18,8 +18,8 @@ class CsvReader {
   /// Takes the first row off `text`. A quoted cell may span lines. The cells have no spaces round
   /// them, and are parts of one string, which lasts until the next row is taken.
   const std::vector<std::string_view>& take_row(std::string_view& text);
-  /// The cells of one line.
-  const std::vector<std::string_view>& split(std::string_view line) { return take_row(line); }
+  /// The same for one line, which must last as long as its cells.
+  const std::vector<std::string_view>& split(std::string_view line);
 
   /// Whether that row's last cell ran to the end of the text for want of its closing quote.
   bool in_open_quote() const { return in_open_quote_; }
