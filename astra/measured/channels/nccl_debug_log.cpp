@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <climits>
 #include <optional>
 #include <set>
 #include <span>
 #include <unordered_map>
 
+#include "astra/measured/channels/nccl_message.h"
 #include "system/core/cluster.h"
 #include "system/input/line_stream.h"
 #include "system/input/text_input.h"
@@ -18,99 +18,7 @@ namespace astra {
 namespace {
 
 constexpr std::string_view kInfo = "NCCL INFO ";
-constexpr std::string_view kDigits = "0123456789";
 constexpr std::size_t kNowhere = std::string_view::npos;
-constexpr int kMostChannels = 1024;
-
-/// Reads a message from left to right, passing over spaces. One mismatch fails it for good.
-class MessageCursor {
- public:
-  explicit MessageCursor(std::string_view text) : text_(text) {}
-
-  bool ok() const { return ok_; }
-  std::string_view rest() {
-    while (text_.starts_with(' ') || text_.starts_with('\t')) text_.remove_prefix(1);
-    return text_;
-  }
-  bool at_end() { return rest().empty(); }
-  bool at_digit() { return !at_end() && text_[0] >= '0' && text_[0] <= '9'; }
-
-  bool accept(std::string_view word) {
-    if (!rest().starts_with(word)) return false;
-    text_.remove_prefix(word.size());
-    return true;
-  }
-  void expect(std::string_view word) { ok_ = accept(word) && ok_; }
-
-  int number(int least, int most) {
-    int value = least;
-    const std::string_view text = rest();
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    ok_ = ok_ && error == std::errc{} && value >= least && value <= most;
-    text_.remove_prefix(end - text.data());
-    return value;
-  }
-  int rank() { return number(0, kMostGpus - 1); }
-  int rank_or_none() { return number(kNoRank, kMostGpus - 1); }
-  int channel() { return number(0, kMostChannels); }
-
-  /// "1/4/-1"
-  std::vector<int> children() {
-    std::vector<int> ranks;
-    do {
-      if (const int child = rank_or_none(); child != kNoRank) ranks.push_back(child);
-    } while (ok_ && accept("/"));
-    return ranks;
-  }
-  /// What stands in "[1c000]", if that comes next.
-  std::string_view bus() {
-    if (rest().starts_with("[send") || text_.starts_with("[receive") || !accept("[")) return {};
-    const std::string_view inside = text_.substr(0, text_.find(']'));
-    text_.remove_prefix(inside.size());
-    expect("]");
-    return inside;
-  }
-  void skip_to(char mark) { text_.remove_prefix(std::min(text_.find(mark), text_.size())); }
-
- private:
-  std::string_view text_;
-  bool ok_ = true;
-};
-
-std::string_view word_after(std::string_view text, std::string_view key) {
-  const std::size_t at = text.find(key);
-  if (at == kNowhere) return {};
-  text = trim(text.substr(at + key.size()));
-  return text.substr(0, text.find(' '));
-}
-
-/// What stands before "NCCL INFO": "host:process:thread [device] ".
-struct LogPrefix {
-  std::size_t start;  ///< In the text that was searched.
-  std::string_view host;
-  std::string_view process;
-  std::string_view device;
-};
-
-LogPrefix prefix_at_end(std::string_view text) {
-  const LogPrefix none{text.size()};
-  const std::size_t bracket = text.rfind(" [");
-  if (bracket == kNowhere || !text.ends_with("] ")) return none;
-  const std::size_t thread = text.rfind(':', bracket);
-  if (thread == kNowhere || thread == 0) return none;
-  const std::size_t process = text.find_last_not_of(kDigits, thread - 1);
-  if (process == kNowhere || text[process] != ':') return none;
-  std::size_t start = process;
-  const auto ends_a_tag = [](char c) { return c <= ' ' || c == ':' || c == ']' || c == '"'; };
-  while (start > 0 && !ends_a_tag(text[start - 1])) --start;
-  return {start, text.substr(start, process - start), text.substr(process, thread - process),
-          text.substr(bracket)};
-}
-
-/// Without the "[1,0]<stdout>:" that mpirun puts before the next message.
-std::string_view without_next_tag(std::string_view message) {
-  return message.ends_with(">:") ? message.substr(0, message.rfind('[')) : message;
-}
 
 bool is_neighbour(const RankLog& log, int channel, int peer) {
   if (const auto ring = log.rings.find(channel); ring != log.rings.end()) {
