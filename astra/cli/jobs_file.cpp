@@ -6,7 +6,8 @@
 #include "astra/cli/cluster_options.h"
 #include "astra/cli/job_options.h"
 #include "astra/cli/model_options.h"
-#include "system/input/input_tree.h"
+#include "system/input/json_tree.h"
+#include "system/input/yaml_input.h"
 
 // A job's keys are the options of a single run, so both are read by the same code.
 
@@ -41,23 +42,23 @@ std::string beside(const std::filesystem::path& folder, const Option& option, st
   return text;
 }
 
-Arguments arguments_of_job(const InputTree& entry, const std::filesystem::path& folder,
+Arguments arguments_of_job(const JsonValue& entry, const std::filesystem::path& folder,
                            Arguments arguments) {
   const OptionGroup group = options_of_a_job();
   std::vector<std::string_view> keys{"name", "start", "iterations"};
   for (const Option& option : group.options) keys.push_back(option.long_name());
-  entry.source.allow_keys(keys);
+  entry.allow_keys(keys);
   for (const Option& option : group.options) {
     const std::string name(option.long_name());
-    const InputTree* value = entry.find(name);
-    if (value == nullptr) continue;
+    const auto value = find_member(entry, name);
+    if (!value) continue;
     if (option.value.empty()) {
-      if (value->source.boolean()) arguments = arguments.with(name, "");
+      if (value->boolean()) arguments = arguments.with(name, "");
       continue;
     }
     std::vector<std::string> words;
-    for (const InputTree& item : value->entries()) {
-      words.push_back(item.json == "true" || item.json == "false" ? item.json : item.source.text());
+    for (const JsonValue& item : entries_of(*value)) {
+      words.push_back(item.text());
     }
     arguments =
         arguments.with(name, beside(folder, option, fmt::format("{}", fmt::join(words, ","))));
@@ -96,11 +97,11 @@ std::vector<ClusterJob> read_cluster_jobs(const Arguments& arguments, const Topo
   refuse_with(arguments, "--jobs", options_of_a_job());
   refuse_with(arguments, "--jobs", {"tokens"});
   const std::filesystem::path path = arguments.required("jobs", "--jobs FILE");
-  const InputTree root = read_input_tree(read_text_file(path));
-  root.source.allow_schema(kJobsSchema);
-  root.source.allow_keys({"schema", "jobs"});
-  const JsonValue list = root.source["jobs"];
-  const std::vector<InputTree> entries = root.find("jobs")->entries();
+  const JsonValue root = parse_json_or_yaml(read_text_file(path));
+  root.allow_schema(kJobsSchema);
+  root.allow_keys({"schema", "jobs"});
+  const JsonValue list = root["jobs"];
+  const std::vector<JsonValue> entries = entries_of(*find_member(root, "jobs"));
   if (entries.empty() || entries.size() > kMostJobs) {
     list.refuse(fmt::format("this lists {} jobs; give 1 to {}", entries.size(), kMostJobs));
   }
@@ -109,13 +110,13 @@ std::vector<ClusterJob> read_cluster_jobs(const Arguments& arguments, const Topo
     return std::ranges::any_of(
         jobs, [&](const ClusterJob& job) { return same_name(job.job.name, name); });
   };
-  for (const InputTree& entry : entries) {
-    ClusterJob job = read_cluster_job(
-        entry.source, arguments_of_job(entry, path.parent_path(), arguments), topology, notes);
+  for (const JsonValue& entry : entries) {
+    ClusterJob job = read_cluster_job(entry, arguments_of_job(entry, path.parent_path(), arguments),
+                                      topology, notes);
     std::string& name = job.job.name;
-    if (is_taken(name) && !entry.source.find("name")) name += fmt::format(" ({})", jobs.size() + 1);
+    if (is_taken(name) && !entry.find("name")) name += fmt::format(" ({})", jobs.size() + 1);
     if (name.empty() || is_taken(name)) {
-      entry.source.refuse(R"(each job needs a name of its own; change this one's "name")");
+      entry.refuse(R"(each job needs a name of its own; change this one's "name")");
     }
     jobs.push_back(std::move(job));
   }

@@ -12,7 +12,7 @@ class JsonValue;
 
 inline constexpr int kTopologySchema = 1;
 
-Topology read_topology_json(const TextFile& file, const GpuCatalog& gpus);
+Topology read_topology_json(const JsonValue& root, const GpuCatalog& gpus);
 /// What our JSON takes: the values of "fabric", and the keys of all fabrics together.
 std::vector<std::string_view> fabric_names();
 std::vector<std::string_view> topology_keys();

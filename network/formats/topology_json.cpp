@@ -231,8 +231,7 @@ std::vector<std::string_view> topology_keys() {
                            "nvswitches", "nics", "switches", "gpus_forward", "links"});
 }
 
-Topology read_topology_json(const TextFile& file, const GpuCatalog& gpus) {
-  const JsonValue root = JsonValue::parse(file);
+Topology read_topology_json(const JsonValue& root, const GpuCatalog& gpus) {
   root.allow_schema(kTopologySchema);
   // A misspelt "fabric" or "gpu" is named as such, not as missing.
   root.allow_keys(topology_keys());

@@ -16,8 +16,8 @@ namespace astra {
 /// `text` from its first value on: past blank lines, comment lines and one line of title.
 std::string_view json_body(std::string_view text);
 
-/// A value in a JSON file. Whatever is wrong with it is reported with its file, line and key.
-/// Keys match as `same_name` does, and a key whose value is null counts as absent.
+/// A value in a JSON or YAML file. Whatever is wrong with it is reported with its file, line and
+/// key. Keys match as `same_name` does, and a key whose value is null counts as absent.
 class JsonValue {
  public:
   enum class Kind : std::uint8_t { kNull, kBoolean, kNumber, kString, kList, kObject };
@@ -59,7 +59,8 @@ class JsonValue {
   [[noreturn]] void refuse(const std::string& message) const;
 
  private:
-  class Document;
+  friend class JsonBuilder;
+  struct Document;
 
   JsonValue(std::shared_ptr<const Document> document, std::size_t index, std::string key);
   void require(bool holds, std::string_view wanted) const;
@@ -68,7 +69,7 @@ class JsonValue {
 
   std::shared_ptr<const Document> document_;
   std::size_t index_;
-  std::string key_;
+  std::string key_;  ///< What errors call it.
 };
 
 }  // namespace astra

@@ -1,121 +1,167 @@
 #include "system/input/json_stream.h"
 
+#include <rapidjson/reader.h>
+
 #include <algorithm>
-#include <charconv>
-#include <limits>
-#include <nlohmann/json.hpp>
 #include <utility>
 
+#include "system/core/limits.h"
 #include "system/input/json_input.h"
 
 namespace astra {
 namespace {
 
-/// A longer string has most likely lost its closing quote.
-constexpr std::size_t kLongestToken = std::size_t{1} << 20U;
+using rapidjson::SizeType;
 
-bool is_blank(char c) { return c == ' ' || c == '\n' || c == '\t' || c == '\r'; }
+/// Numbers stay text, for the reader to convert those that it wants, and exactly.
+constexpr unsigned kPythonJson =
+    rapidjson::kParseNanAndInfFlag | rapidjson::kParseNumbersAsStringsFlag;
 
-bool ends_word(char c) { return c == ',' || c == '}' || c == ']' || is_blank(c); }
+// NOLINTBEGIN(readability-identifier-naming): RapidJSON names what its streams and handlers have.
 
-bool stands_for_itself(unsigned char c) { return c >= ' ' && c < 0x80 && c != '"' && c != '\\'; }
+/// A file's characters from its first value on, and then zeros.
+class BlockStream {
+ public:
+  using Ch = char;
+
+  explicit BlockStream(LineStream file)
+      : file_(std::move(file)), block_(file_.take()), next_(json_body(block_).data()) {
+    if (*next_ == '\0') read_block();
+  }
+
+  int line() const { return line_ + static_cast<int>(std::count(block_.data(), next_, '\n')); }
+
+  char Peek() const { return *next_; }
+  char Take() {
+    const char taken = *next_++;
+    if (*next_ == '\0') read_block();
+    return taken;
+  }
+  static std::size_t Tell() { return 0; }
+
+  // For parsing in place, which is never asked for.
+  static char* PutBegin() { return nullptr; }
+  static void Put(char /*c*/) {}
+  static std::size_t PutEnd(char* /*begin*/) { return 0; }
+
+ private:
+  void read_block() {
+    line_ = line();
+    block_ = file_.take();
+    next_ = block_.data();
+  }
+
+  LineStream file_;
+  std::string block_;
+  const char* next_;
+  int line_ = 1;  ///< Of the block's start.
+};
+
+/// The library passes numbers to `String`.
+class VisitingHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, VisitingHandler> {
+ public:
+  explicit VisitingHandler(JsonVisitor& visitor) : visitor_(visitor) {}
+
+  bool Null() { return value("null"); }
+  bool Bool(bool truth) { return value(truth ? "true" : "false"); }
+  bool String(const char* text, SizeType size, bool /*copy*/) { return value({text, size}); }
+  bool Key(const char* text, SizeType size, bool /*copy*/) {
+    visitor_.key({text, size});
+    return true;
+  }
+  bool StartArray() { return ++depth_ <= kDeepestNesting; }
+  bool EndArray(SizeType /*size*/) { return depth_-- > 0; }
+  bool StartObject() {
+    visitor_.begin_object();
+    return StartArray();
+  }
+  bool EndObject(SizeType size) {
+    visitor_.end_object();
+    return EndArray(size);
+  }
+
+ private:
+  bool value(std::string_view text) {
+    visitor_.value(text);
+    return true;
+  }
+
+  JsonVisitor& visitor_;
+  int depth_ = 0;
+};
+
+/// Gathers the members of the outermost object, while a copy of `text` is parsed in place.
+class MemberHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, MemberHandler> {
+ public:
+  using Member = JsonObjectSplitter::Member;
+
+  MemberHandler(std::string_view text, rapidjson::InsituStringStream& copy,
+                std::vector<Member>& members)
+      : text_(text), copy_(copy), members_(members) {}
+
+  /// Whether the last thing read was a value of the outermost object.
+  bool is_after_member() const { return depth_ == 1; }
+
+  bool Null() { return value("null"); }
+  bool Bool(bool truth) { return value(truth ? "true" : "false"); }
+  bool RawNumber(const char* text, SizeType size, bool /*copy*/) { return value({text, size}); }
+  bool String(const char* text, SizeType size, bool /*copy*/) { return value({text, size}, true); }
+  bool Key(const char* text, SizeType size, bool /*copy*/) {
+    if (depth_ == 1) key_ = {text, size};
+    return true;
+  }
+  bool StartArray() { return depth_ > 0 && StartObject(); }
+  bool StartObject() {
+    if (depth_ == 1) bracket_ = copy_.Tell() - 1;
+    return ++depth_ <= kDeepestNesting;
+  }
+  bool EndArray(SizeType /*size*/) {
+    return --depth_ == 0 || value(text_.substr(bracket_, copy_.Tell() - bracket_));
+  }
+  bool EndObject(SizeType size) { return EndArray(size); }
+
+ private:
+  bool value(std::string_view text, bool is_string = false) {
+    if (depth_ == 1) {
+      members_.push_back(
+          {key_, text, static_cast<std::size_t>(key_.data() - copy_.head_), is_string});
+    }
+    return depth_ > 0;
+  }
+
+  std::string_view text_;
+  rapidjson::InsituStringStream& copy_;
+  std::vector<Member>& members_;
+  std::string_view key_;
+  std::size_t bracket_ = 0;  ///< Where the present member's list or object starts.
+  int depth_ = 0;
+};
+
+// NOLINTEND(readability-identifier-naming)
 
 }  // namespace
 
-JsonStream::JsonStream(LineStream stream) : stream_(std::move(stream)), block_(stream_.take()) {
-  at_ = json_body(block_).data() - block_.data();
+std::optional<int> visit_json(LineStream stream, JsonVisitor& visitor) {
+  BlockStream text(std::move(stream));
+  VisitingHandler handler(visitor);
+  if (rapidjson::Reader().Parse<kPythonJson>(text, handler).IsError()) return text.line();
+  return std::nullopt;
 }
 
-int JsonStream::line() const {
-  return block_line_ + static_cast<int>(std::count(block_.data(), block_.data() + at_, '\n'));
-}
-
-JsonStream::Token JsonStream::next() {
-  while (at_ < block_.size() || read_more()) {
-    const char first = block_[at_];
-    if (is_blank(first)) {
-      ++at_;
-    } else if (first == '"' && (due_ == Due::kKey || due_ == Due::kValue)) {
-      return take_string();
-    } else if (due_ == Due::kValue && first != '{' && first != '[' && first != ']') {
-      return take_word();
-    } else if (const auto token = take_mark(block_[at_++])) {
-      return *token;
-    }
+bool JsonObjectSplitter::split(std::string_view text) {
+  members_.clear();
+  unescaped_ = text;
+  rapidjson::InsituStringStream copy(unescaped_.data());
+  MemberHandler handler(text, copy, members_);
+  const rapidjson::ParseResult result =
+      rapidjson::Reader().Parse<kPythonJson | rapidjson::kParseInsituFlag>(copy, handler);
+  place_ = copy.Tell();
+  // A value with nothing after it may have lost its last digits.
+  if (result.Code() == rapidjson::kParseErrorObjectMissCommaOrCurlyBracket &&
+      handler.is_after_member()) {
+    members_.pop_back();
   }
-  return closers_.empty() && due_ == Due::kComma ? Token::kEnd : Token::kBroken;
-}
-
-std::optional<JsonStream::Token> JsonStream::take_mark(char mark) {
-  const bool may_close = std::exchange(just_opened_, false) || due_ == Due::kComma;
-  if (due_ == Due::kValue && (mark == '{' || mark == '[')) {
-    if (closers_.size() == kDeepestNesting) return Token::kBroken;
-    closers_ += mark == '{' ? '}' : ']';
-    due_ = mark == '{' ? Due::kKey : Due::kValue;
-    just_opened_ = true;
-  } else if (closers_.ends_with(mark) && may_close) {
-    closers_.pop_back();
-    due_ = Due::kComma;
-  } else if (due_ == Due::kComma && mark == ',' && !closers_.empty()) {
-    due_ = closers_.back() == '}' ? Due::kKey : Due::kValue;
-  } else if (due_ == Due::kColon && mark == ':') {
-    due_ = Due::kValue;
-  } else {
-    return Token::kBroken;
-  }
-  if (mark == '{') return Token::kObject;
-  return mark == '}' ? std::optional(Token::kObjectEnd) : std::nullopt;
-}
-
-JsonStream::Token JsonStream::take_string() {
-  bool is_plain = true;
-  std::size_t size = 1;
-  for (;;) {
-    const std::string_view rest = std::string_view(block_).substr(at_);
-    while (size < rest.size() && stands_for_itself(rest[size])) ++size;
-    if (size >= rest.size()) {
-      if (!read_more()) return Token::kBroken;
-    } else if (rest[size] == '"') {
-      break;
-    } else {
-      is_plain = false;
-      size += rest[size] == '\\' ? 2 : 1;
-    }
-  }
-  text_ = std::string_view(block_).substr(at_ + 1, size - 1);
-  if (!is_plain) {
-    const auto value = nlohmann::json::parse(block_.substr(at_, size + 1), nullptr, false);
-    if (value.is_discarded()) return Token::kBroken;
-    text_ = unescaped_ = value.get<std::string>();
-  }
-  at_ += size + 1;
-  just_opened_ = false;
-  due_ = due_ == Due::kKey ? Due::kColon : Due::kComma;
-  return due_ == Due::kColon ? Token::kKey : Token::kString;
-}
-
-JsonStream::Token JsonStream::take_word() {
-  std::size_t size = 0;
-  while ((at_ + size < block_.size() || read_more()) && !ends_word(block_[at_ + size])) ++size;
-  const std::string_view word = std::string_view(block_).substr(at_, size);
-  number_ = std::numeric_limits<double>::quiet_NaN();
-  const bool is_number =
-      size > 0 && std::from_chars(word.begin(), word.end(), number_).ptr == word.end();
-  if (!is_number && word != "true" && word != "false" && word != "null") return Token::kBroken;
-  at_ += size;
-  just_opened_ = false;
-  due_ = Due::kComma;
-  return Token::kNumber;
-}
-
-/// Adds a block to what is still unread.
-bool JsonStream::read_more() {
-  if (block_.size() - at_ > kLongestToken) return false;
-  const std::string more = stream_.take();
-  block_line_ = line();
-  block_.erase(0, std::exchange(at_, 0));
-  block_ += more;
-  return !more.empty();
+  return !result.IsError();
 }
 
 }  // namespace astra

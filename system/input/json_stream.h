@@ -1,61 +1,56 @@
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "system/input/line_stream.h"
 
+// JSON that programs write, read without building a tree. Such files are large enough for speed to
+// matter, Python puts NaN and Infinity in them, and one that is cut short still has much to give.
+
 namespace astra {
 
-/// Walks through a JSON file of any length, and keeps only the block that it is in.
-///
-/// It is here, beside nlohmann's parser, for the files of profilers: Python writes NaN and Infinity
-/// into them, which that parser stops at, and they are large enough for its speed to matter.
-class JsonStream {
+/// Lists are checked, but only their items come up. A text lasts until the call returns.
+class JsonVisitor {
  public:
-  /// Lists are checked, but only their items come up.
-  enum class Token : std::uint8_t {
-    kObject,
-    kObjectEnd,
-    kKey,
-    kString,
-    kNumber,  ///< Also true, false and null, which count as NaN.
-    kEnd,
-    kBroken,  ///< Cut short, too deep, or no JSON.
+  virtual ~JsonVisitor() = default;
+
+  virtual void begin_object() = 0;
+  virtual void end_object() = 0;
+  virtual void key(std::string_view name) = 0;
+  /// A string's content, or else a number, true, false or null as it is written.
+  virtual void value(std::string_view text) = 0;
+};
+
+/// Walks through a file of any length, and keeps only the block that it is in. Gives the line at
+/// which it is cut short, too deep or no JSON, if it is.
+std::optional<int> visit_json(LineStream stream, JsonVisitor& visitor);
+
+/// Divides one object after another, such as those of JSON Lines, into their members.
+class JsonObjectSplitter {
+ public:
+  struct Member {
+    std::string_view key;
+    std::string_view value;  ///< A string's content, or else as it is written.
+    std::size_t place;       ///< Of the key in the text.
+    bool is_string = false;
   };
 
-  explicit JsonStream(LineStream stream);
+  /// Returns whether `text` is one whole object. If not, the members are those before the fault.
+  bool split(std::string_view text);
 
-  /// Not to be called again after `kEnd` or `kBroken`.
-  Token next();
-  /// Of a key or a string. It lasts until the next token.
-  std::string_view text() const { return text_; }
-  double number() const { return number_; }
-  /// That of the last character read.
-  int line() const;
+  /// They last until the next split, and no longer than its text.
+  const std::vector<Member>& members() const { return members_; }
+  /// Where in the text the split stopped.
+  std::size_t place() const { return place_; }
 
  private:
-  enum class Due : std::uint8_t { kValue, kKey, kColon, kComma };
-
-  std::optional<Token> take_mark(char mark);
-  Token take_string();
-  Token take_word();
-  bool read_more();
-
-  LineStream stream_;
-  std::string block_;
-  std::size_t at_ = 0;
-  int block_line_ = 1;
-
-  std::string closers_;  ///< Of the objects and lists that are open, the innermost last.
-  Due due_ = Due::kValue;
-  bool just_opened_ = false;
-
-  std::string_view text_;
   std::string unescaped_;
-  double number_ = 0;
+  std::vector<Member> members_;
+  std::size_t place_ = 0;
 };
 
 }  // namespace astra

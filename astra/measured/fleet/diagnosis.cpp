@@ -80,9 +80,9 @@ std::vector<Diagnosis::Column> columns_of(std::vector<BoundRule>& rules, const F
 }
 
 /// Takes one node through the rules, in order.
-class Examination {
+class NodeCheck {
  public:
-  Examination(const Fleet& fleet, int node, const std::vector<Diagnosis::Column>& columns)
+  NodeCheck(const Fleet& fleet, int node, const std::vector<Diagnosis::Column>& columns)
       : metrics_(fleet.metrics), values_(fleet.values[node]), record_{.node = node} {
     for (const auto& column : columns) record_.figures.push_back(values_[column.metric]);
   }
@@ -183,11 +183,11 @@ Diagnosis diagnose(const Fleet& fleet, const std::vector<DiagnosisRule>& rules,
   Diagnosis diagnosis{columns_of(bound, fleet)};
   std::vector<std::vector<int>> unanswered(rules.size());
   for (int node = 0; node < static_cast<int>(fleet.nodes.size()); ++node) {
-    Examination examination(fleet, node, diagnosis.columns);
+    NodeCheck check(fleet, node, diagnosis.columns);
     for (std::size_t i = 0; i < bound.size(); ++i) {
-      if (!examination.apply(bound[i])) unanswered[i].push_back(node);
+      if (!check.apply(bound[i])) unanswered[i].push_back(node);
     }
-    if (auto record = std::move(examination).verdict()) {
+    if (auto record = std::move(check).verdict()) {
       diagnosis.defective.push_back(std::move(*record));
     }
   }

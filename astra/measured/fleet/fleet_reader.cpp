@@ -9,7 +9,7 @@
 
 #include "astra/measured/fleet/fleet.h"
 #include "system/input/json_input.h"
-#include "system/input/line_stream.h"
+#include "system/input/json_stream.h"
 
 namespace astra {
 namespace {
@@ -17,85 +17,11 @@ namespace {
 constexpr std::size_t kLongestLine = std::size_t{1} << 28U;
 constexpr double kLargestValue = 1e100;  ///< So that no sum of squares overflows.
 
-struct Member {
-  std::string_view key;    ///< As written, in its quotes.
-  std::string_view value;  ///< As written.
-};
-
-/// Splits a JSON object into its members. Python writes NaN and Infinity, which JSON parsers
-/// refuse, and a line that is cut short should still give its whole members.
-class ObjectScanner {
- public:
-  explicit ObjectScanner(std::string_view text) : text_(text) {}
-
-  /// Returns whether the text is one whole object. If not, `members` has those before the fault.
-  bool scan(std::vector<Member>& members) {
-    members.clear();
-    if (!take('{')) return false;
-    if (take('}')) return at_end();
-    do {
-      const std::string_view key = token();
-      if (!key.starts_with('"') || !take(':')) return false;
-      const std::string_view value = token();
-      if (value.empty() || at_end() || (text_[place_] != ',' && text_[place_] != '}')) return false;
-      members.push_back({key, value});
-    } while (take(','));
-    return take('}') && at_end();
-  }
-
-  std::size_t place() const { return std::min(place_, text_.size()); }
-
-  bool at_end() {
-    while (place_ < text_.size() && is_space(text_[place_])) ++place_;
-    return place_ >= text_.size();
-  }
-
- private:
-  static bool is_space(char c) { return c == ' ' || c == '\t' || c == '\n'; }
-
-  bool take(char symbol) {
-    if (at_end() || text_[place_] != symbol) return false;
-    ++place_;
-    return true;
-  }
-
-  void go_to_closing_quote() {
-    for (++place_; place_ < text_.size() && text_[place_] != '"'; ++place_) {
-      if (text_[place_] == '\\') ++place_;
-    }
-  }
-
-  /// A string, a bare word, or all that is between two brackets.
-  std::string_view token() {
-    if (at_end()) return {};
-    const std::size_t start = place_;
-    for (int depth = 0; place_ < text_.size(); ++place_) {
-      const char c = text_[place_];
-      if (depth == 0 && (c == ',' || c == ':' || c == '}' || c == ']' || is_space(c))) break;
-      if (c == '"') go_to_closing_quote();
-      if (c == '[' || c == '{') ++depth;
-      if (c == ']' || c == '}') --depth;
-    }
-    return text_.substr(start, place_ - start);
-  }
-
-  std::string_view text_;
-  std::size_t place_ = 0;
-};
-
-std::string unquoted(std::string_view token, const Location& where) {
-  if (token.find('\\') == std::string_view::npos) return std::string(trim(token, "\""));
-  try {
-    return JsonValue::parse({where.file, std::string(token)}).text();
-  } catch (const InputError&) {
-    throw InputError(
-        where, fmt::format("{} is no JSON string; write \\\\ for a backslash", in_quotes(token)));
-  }
-}
+using Member = JsonObjectSplitter::Member;
 
 /// Nothing if it is neither a number nor one of the ways to say that there is none.
-std::optional<double> figure_in(std::string_view token) {
-  if (token.starts_with('"')) token = trim(token, "\" ");
+std::optional<double> figure_in(const Member& member) {
+  const std::string_view token = member.is_string ? trim(member.value, " ") : member.value;
   double value = 0;
   const auto [end, error] = std::from_chars(token.begin(), token.end(), value);
   if (error == std::errc() && end == token.end()) {
@@ -107,7 +33,7 @@ std::optional<double> figure_in(std::string_view token) {
 }
 
 /// One kind of fault, told once with its first place and its count.
-struct Tally {
+struct RepeatedWarning {
   int count = 0;
   Location first;
   std::string subject;
@@ -129,19 +55,17 @@ class FleetReader {
   void read(std::string_view line) {
     ++where_.line;
     if (trim(line).empty()) return;
-    ObjectScanner scanner(line);
-    const bool is_whole = scanner.scan(members_);
-    const auto name = std::ranges::find_if(members_, [](const Member& member) {
-      return member.key.size() == 6 && same_name(member.key, "\"node\"");
+    const bool is_whole = splitter_.split(line);
+    const std::vector<Member>& members = splitter_.members();
+    const auto name = std::ranges::find_if(members, [](const Member& member) {
+      return member.key.size() == 4 && same_name(member.key, "node");
     });
-    if (!is_whole && (!members_.empty() || trim(line).starts_with("{\""))) {
-      tell_of_break(scanner, name != members_.end());
+    if (!is_whole && (!members.empty() || trim(line).starts_with("{\""))) {
+      tell_of_break(line, name != members.end());
     }
-    if (name == members_.end()) return (is_whole ? nameless_ : unread_).add(where_, line);
-    const std::string node = unquoted(name->value, where_);
-    members_.erase(name);
-    values_ += members_.size();
-    add_values(row_of(node));
+    if (name == members.end()) return (is_whole ? nameless_ : unread_).add(where_, line);
+    values_ += members.size() - 1;
+    add_values(row_of(std::string(name->value)), *name);
     check_size();
   }
 
@@ -160,7 +84,7 @@ class FleetReader {
   }
 
  private:
-  void tell_of_break(ObjectScanner& scanner, bool has_node) {
+  void tell_of_break(std::string_view line, bool has_node) {
     constexpr int kMostTold = 20;
     if (++broken_ > kMostTold) {
       notes_.warn({where_.file}, fmt::format("more than {} lines are broken", kMostTold));
@@ -168,7 +92,8 @@ class FleetReader {
     }
     notes_.warn(where_,
                 fmt::format("the line {} at character {}; {}",
-                            scanner.at_end() ? "is cut short" : "stops being JSON", scanner.place(),
+                            splitter_.place() == line.size() ? "is cut short" : "stops being JSON",
+                            splitter_.place(),
                             has_node ? "its later metrics count as missing"
                                      : "its node is unknown, and is not judged"));
   }
@@ -199,23 +124,21 @@ class FleetReader {
   }
 
   std::size_t metric_of(std::string_view key) {
-    std::string name = unquoted(key, where_);
-    const auto [entry, is_new] = metrics_.try_emplace(name, fleet_.metrics.size());
-    if (is_new) {
-      fleet_.metrics.push_back(std::move(name));
-      keys_.emplace_back(key);
-    }
+    const auto [entry, is_new] = metrics_.try_emplace(std::string(key), fleet_.metrics.size());
+    if (is_new) fleet_.metrics.emplace_back(key);
     return entry->second;
   }
 
   /// Most lines list their metrics in one order, so the one after the last is tried first.
-  void add_values(std::vector<double>& row) {
+  void add_values(std::vector<double>& row, const Member& node_name) {
     std::size_t next = 0;
-    for (const auto& [key, text] : members_) {
-      const std::size_t metric = next < keys_.size() && keys_[next] == key ? next : metric_of(key);
+    for (const Member& member : splitter_.members()) {
+      if (&member == &node_name) continue;
+      const bool is_next = next < fleet_.metrics.size() && fleet_.metrics[next] == member.key;
+      const std::size_t metric = is_next ? next : metric_of(member.key);
       next = metric + 1;
       if (metric >= row.size()) row.resize(metric + 1, kNoFigure);
-      const std::optional<double> value = figure_in(text);
+      const std::optional<double> value = figure_in(member);
       if (!value) no_number_.add(where_, fleet_.metrics[metric]);
       if (!value || !is_figure(*value)) continue;
       if (is_figure(row[metric]) && row[metric] != *value) {
@@ -230,14 +153,13 @@ class FleetReader {
   Fleet fleet_;
   std::unordered_map<std::string, std::size_t> nodes_;
   std::unordered_map<std::string, std::size_t> metrics_;
-  std::vector<std::string> keys_;  ///< Each metric as it was first written.
-  std::vector<Member> members_;
+  JsonObjectSplitter splitter_;
   std::size_t values_ = 0;
   int broken_ = 0;
-  Tally unread_;
-  Tally nameless_;
-  Tally no_number_;
-  Tally replaced_;
+  RepeatedWarning unread_;
+  RepeatedWarning nameless_;
+  RepeatedWarning no_number_;
+  RepeatedWarning replaced_;
 };
 
 }  // namespace
@@ -249,29 +171,30 @@ Fleet read_fleet(const std::string& path, Notes& notes) {
 }
 
 Baseline read_baseline(const TextFile& file) {
-  const auto line_at = [&](const char* place) {
-    return file.at(1 + static_cast<int>(std::count(file.text.data(), place, '\n')));
-  };
   const std::string_view body = json_body(file.text);
-  ObjectScanner scanner(body);
-  std::vector<Member> members;
-  if (!scanner.scan(members)) {
-    throw InputError(line_at(body.data() + scanner.place()),
+  const auto line_at = [&](std::size_t place) {
+    return file.at(1 + static_cast<int>(std::count(file.text.data(), body.data() + place, '\n')));
+  };
+  JsonObjectSplitter splitter;
+  if (!splitter.split(body)) {
+    throw InputError(line_at(splitter.place()),
                      "this is not one JSON object such as {\"mem-bw/h2d_bw\": 25.6}; check the "
                      "commas, quotes and brackets here");
   }
   Baseline baseline{.file = file.name};
-  for (const auto& [key, text] : members) {
-    std::string name = unquoted(key, {file.name});
-    if (name == "node") continue;  // A healthy node's own line serves as a baseline.
-    const std::optional<double> value = figure_in(text);
+  for (const Member& member : splitter.members()) {
+    if (member.key == "node") continue;  // A healthy node's own line serves as a baseline.
+    const std::optional<double> value = figure_in(member);
     if (!value) {
-      throw InputError(line_at(text.data()),
-                       fmt::format("{} is {}; write a number", in_quotes(name), in_quotes(text)));
+      throw InputError(line_at(member.place),
+                       fmt::format("{} is {}; write a number", in_quotes(member.key),
+                                   in_quotes(member.is_string ? JsonValue::quoted(member.value)
+                                                              : member.value)));
     }
-    if (!baseline.values.emplace(std::move(name), *value).second) {
-      throw InputError(line_at(key.data()),
-                       fmt::format("the key {} is given twice; keep one", in_quotes(key)));
+    if (!baseline.values.emplace(member.key, *value).second) {
+      throw InputError(line_at(member.place),
+                       fmt::format("the key {} is given twice; keep one",
+                                   in_quotes(JsonValue::quoted(member.key))));
     }
   }
   return baseline;

@@ -6,8 +6,9 @@
 #include <array>
 #include <utility>
 
-#include "system/input/input_tree.h"
+#include "system/input/json_tree.h"
 #include "system/input/quantity.h"
+#include "system/input/yaml_input.h"
 
 namespace astra {
 namespace {
@@ -21,57 +22,58 @@ constexpr auto kFunctions =
                                     {"multi_rules", Function::kMultiRules},
                                     {"failure_check", Function::kFailureCheck}});
 
-const InputTree& required(const InputTree& object, std::string_view key, std::string_view example) {
-  const InputTree* part = object.find(key);
-  if (part == nullptr || (part->kind != InputTree::Kind::kValue && part->parts.empty())) {
-    object.source.refuse(fmt::format("{} has no {}; add, say, \"{}: {}\"",
-                                     object.key.empty() ? "the file" : in_quotes(object.key), key,
-                                     key, example));
+bool is_empty(const JsonValue& value) {
+  return value.kind() == JsonValue::Kind::kObject ? value.members().empty()
+                                                  : entries_of(value).empty();
+}
+
+JsonValue required(const JsonMember& object, std::string_view key, std::string_view example) {
+  const auto& [name, value] = object;
+  const auto part = find_member(value, key);
+  if (part && !is_empty(*part)) return *part;
+  value.refuse(fmt::format("{} has no {}; add, say, \"{}: {}\"",
+                           name.empty() ? "the file" : in_quotes(name), key, key, example));
+}
+
+std::vector<JsonMember> rules_in(const TextFile& file) {
+  const JsonValue top = required({"", parse_json_or_yaml(file)}, "superbench", "{rules: ...}");
+  const JsonValue rules = required({"superbench", top}, "rules", "{NAME: ...}");
+  if (rules.kind() != JsonValue::Kind::kObject) {
+    rules.refuse("the rules have no names; write each under a line such as \"rule0:\"");
   }
-  return *part;
+  return rules.members();
 }
 
-std::vector<InputTree> rules_in(const TextFile& file) {
-  const InputTree root = read_input_tree(file);
-  const InputTree& rules =
-      required(required(root, "superbench", "{rules: ...}"), "rules", "{NAME: ...}");
-  if (rules.kind != InputTree::Kind::kObject) {
-    rules.source.refuse("the rules have no names; write each under a line such as \"rule0:\"");
-  }
-  return rules.parts;
-}
+MetricPattern pattern_in(const JsonValue& entry) { return {entry.text(), entry.location()}; }
 
-MetricPattern pattern_in(const InputTree& entry) {
-  return {entry.source.text(), entry.source.location()};
-}
-
-std::vector<MetricPattern> patterns_of(const InputTree& rule) {
+std::vector<MetricPattern> patterns_of(const JsonMember& rule) {
   std::vector<MetricPattern> patterns;
-  for (const InputTree& entry : required(rule, "metrics", "nccl-bw/.*_busbw").entries()) {
+  for (const JsonValue& entry : entries_of(required(rule, "metrics", "nccl-bw/.*_busbw"))) {
     patterns.push_back(pattern_in(entry));
   }
   return patterns;
 }
 
-std::string category_of(const InputTree& rule) {
-  return required(rule, "categories", "Network").source.text();
+std::string category_of(const JsonMember& rule) {
+  return required(rule, "categories", "Network").text();
 }
 
-DiagnosisRule diagnosis_rule(const InputTree& tree, const std::vector<StoredRule>& stored) {
-  if (tree.find("statistics") != nullptr) {
-    tree.source.refuse("this rule asks for statistics; give the file to simai summarize");
+DiagnosisRule diagnosis_rule(const JsonMember& given, const std::vector<StoredRule>& stored) {
+  const auto& [name, body] = given;
+  if (find_member(body, "statistics")) {
+    body.refuse("this rule asks for statistics; give the file to simai summarize");
   }
-  tree.source.allow_keys({"function", "criteria", "categories", "metrics", "store"});
-  DiagnosisRule rule{tree.key, tree.source.location(), category_of(tree)};
-  if (const InputTree* store = tree.find("store")) rule.store = store->source.boolean();
-  if (!rule.store || tree.find("criteria") != nullptr) {
-    rule.function = required(tree, "function", "variance").source.choice(kFunctions);
-    const JsonValue& criteria = required(tree, "criteria", "'lambda x:x<-0.05'").source;
+  body.allow_keys({"function", "criteria", "categories", "metrics", "store"});
+  DiagnosisRule rule{name, body.location(), category_of(given)};
+  if (const auto store = find_member(body, "store")) rule.store = store->boolean();
+  if (!rule.store || body.find("criteria")) {
+    rule.function = required(given, "function", "variance").choice(kFunctions);
+    const JsonValue criteria = required(given, "criteria", "'lambda x:x<-0.05'");
     rule.criteria = rule.function == Function::kMultiRules
                         ? Criteria::on_rules(criteria.text(), stored, criteria.location())
                         : Criteria::on_number(criteria.text(), criteria.location());
   }
-  if (rule.function != Function::kMultiRules) rule.patterns = patterns_of(tree);
+  if (rule.function != Function::kMultiRules) rule.patterns = patterns_of(given);
   return rule;
 }
 
@@ -90,21 +92,22 @@ SummaryStatistic statistic_in(const JsonValue& value) {
   return {name, Kind::kQuantile, percent / 100};
 }
 
-SummaryRule summary_rule(const InputTree& tree) {
-  if (tree.find("criteria") != nullptr) {
-    tree.source.refuse("this rule has criteria; give the file to simai diagnose");
+SummaryRule summary_rule(const JsonMember& given) {
+  const JsonValue& body = given.second;
+  if (find_member(body, "criteria")) {
+    body.refuse("this rule has criteria; give the file to simai diagnose");
   }
-  tree.source.allow_keys({"statistics", "categories", "metrics", "aggregate"});
-  SummaryRule rule{category_of(tree), patterns_of(tree)};
-  for (const InputTree& entry : required(tree, "statistics", "mean").entries()) {
-    rule.statistics.push_back(statistic_in(entry.source));
+  body.allow_keys({"statistics", "categories", "metrics", "aggregate"});
+  SummaryRule rule{category_of(given), patterns_of(given)};
+  for (const JsonValue& entry : entries_of(required(given, "statistics", "mean"))) {
+    rule.statistics.push_back(statistic_in(entry));
   }
-  const InputTree* aggregate = tree.find("aggregate");
-  rule.merges_ranks = aggregate != nullptr && aggregate->json != "false";
-  if (rule.merges_ranks && aggregate->json != "true") {
+  const auto aggregate = find_member(body, "aggregate");
+  rule.merges_ranks = aggregate && aggregate->json() != "false";
+  if (rule.merges_ranks && aggregate->json() != "true") {
     rule.merges = pattern_in(*aggregate);
     if (!rule.merges->has_groups()) {
-      aggregate->source.refuse(
+      aggregate->refuse(
           "aggregate has no group; write true, false, or a pattern with brackets round the part "
           "to merge");
     }
@@ -115,19 +118,19 @@ SummaryRule summary_rule(const InputTree& tree) {
 }  // namespace
 
 std::vector<DiagnosisRule> read_diagnosis_rules(const TextFile& file) {
-  const std::vector<InputTree> trees = rules_in(file);
+  const std::vector<JsonMember> members = rules_in(file);
   std::vector<DiagnosisRule> rules;
   std::vector<StoredRule> stored;
-  for (const InputTree& tree : trees) {
-    const DiagnosisRule& rule = rules.emplace_back(diagnosis_rule(tree, stored));
-    if (rule.store) stored.push_back({tree.key, !rule.criteria});
+  for (const JsonMember& given : members) {
+    const DiagnosisRule& rule = rules.emplace_back(diagnosis_rule(given, stored));
+    if (rule.store) stored.push_back({given.first, !rule.criteria});
   }
   return rules;
 }
 
 std::vector<SummaryRule> read_summary_rules(const TextFile& file) {
   std::vector<SummaryRule> rules;
-  for (const InputTree& tree : rules_in(file)) rules.push_back(summary_rule(tree));
+  for (const JsonMember& given : rules_in(file)) rules.push_back(summary_rule(given));
   return rules;
 }
 

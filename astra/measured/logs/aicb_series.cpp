@@ -16,12 +16,12 @@ namespace {
 /// Whether it is set-up; then size, ranks, group and type.
 using Key = std::tuple<bool, Bytes, std::optional<int>, std::string_view, std::string_view>;
 
-struct Gathered {
+struct GroupSeries {
   CallSeries series;
   std::optional<AicbGroup> group;
 };
 
-Gathered first_of(const AicbRow& row) {
+GroupSeries first_of(const AicbRow& row) {
   const bool by_our_name = row.collective && row.collective != Collective::kSendReceive;
   return {
       {.line = row.line,
@@ -76,7 +76,7 @@ std::vector<CallSeries> merged(std::vector<CallSeries> all) {
 MeasuredLog read_aicb_series(LineStream stream, const LogOptions& options, Notes& notes) {
   MeasuredLog log{stream.path(), LogFormat::kAicb};
   std::set<std::string> names;  // That the keys point to.
-  std::map<Key, Gathered> gathered;
+  std::map<Key, GroupSeries> gathered;
   std::int64_t computations = 0;
   bool trained = false;
   const auto visit = [&](const AicbRow& row) {

@@ -39,9 +39,9 @@ std::optional<Communicator> layout_of(std::string_view group) {
 }
 
 /// Sums entries as they come. A cluster's file has the ranks of an operation side by side.
-class Gatherer {
+class MsprofTotals {
  public:
-  Gatherer(std::string path, std::optional<int> ranks)
+  MsprofTotals(std::string path, std::optional<int> ranks)
       : log_{std::move(path), LogFormat::kMsprof}, ranks_(ranks) {}
 
   void add(const MsprofEntry& entry) {
@@ -50,8 +50,8 @@ class Gatherer {
       has_totals_ = true;
       return;
     }
-    if (entry.spoilt || !entry.elapsed) {
-      ++spoilt_;
+    if (entry.is_invalid || !entry.elapsed) {
+      ++invalid_;
       return;
     }
     const std::string kind = kind_of(key);
@@ -75,10 +75,10 @@ class Gatherer {
     for (auto& entry : series_) log_.series.push_back(std::move(entry.second));
     for (const auto& entry : by_rank_) log_.ranks.push_back(entry.second);
     std::ranges::stable_sort(log_.ranks, std::greater<>(), &RankWaiting::caused_ms);
-    if (spoilt_ > 0) {
+    if (invalid_ > 0) {
       notes.warn({log_.path}, fmt::format("{} operations lack an elapsed time, or have a figure "
                                           "that is no time or size, and are left out",
-                                          spoilt_));
+                                          invalid_));
     }
     if (has_totals_)
       notes.assume("msprof's \"Total Op Info\" repeats the rest, and is not counted");
@@ -160,7 +160,7 @@ class Gatherer {
   std::map<int, RankWaiting> by_rank_;
   std::vector<std::string> operation_;
   std::vector<std::pair<double, int>> waits_;  ///< In that operation, with their ranks.
-  std::int64_t spoilt_ = 0;
+  std::int64_t invalid_ = 0;
   bool has_totals_ = false;
 };
 
@@ -168,10 +168,10 @@ class Gatherer {
 
 MeasuredLog read_msprof(LineStream stream, const LogOptions& options, Notes& notes) {
   const std::string path = stream.path();
-  Gatherer gatherer(path, options.tests.ranks);
+  MsprofTotals totals(path, options.tests.ranks);
   const std::optional<int> broken = for_each_msprof_entry(
-      std::move(stream), [&](const MsprofEntry& entry) { gatherer.add(entry); });
-  if (gatherer.is_empty()) {
+      std::move(stream), [&](const MsprofEntry& entry) { totals.add(entry); });
+  if (totals.is_empty()) {
     throw InputError({path, broken.value_or(1)},
                      broken ? "the JSON is cut short or broken here, before any whole operation; "
                               "export the profile again"
@@ -182,7 +182,7 @@ MeasuredLog read_msprof(LineStream stream, const LogOptions& options, Notes& not
         {path, *broken},
         "the JSON is cut short or broken here; only the whole operations before it are read");
   }
-  return std::move(gatherer).finish(notes);
+  return std::move(totals).finish(notes);
 }
 
 }  // namespace astra

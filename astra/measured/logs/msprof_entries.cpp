@@ -18,28 +18,14 @@ constexpr std::string_view kBandwidths = "Communication Bandwidth Info";
 constexpr double kLargestFigure = 1e9;
 
 /// Finds the entries at whatever depth they lie, and builds no tree: a cluster's file is large.
-class Walker {
+class EntryFinder final : public JsonVisitor {
  public:
-  explicit Walker(std::function<void(const MsprofEntry&)> visit) : visit_(std::move(visit)) {}
-
-  /// Returns whether the JSON is whole.
-  bool walk(JsonStream& json) {
-    using Token = JsonStream::Token;
-    for (;;) {
-      switch (json.next()) {
-        case Token::kObject: keys_.resize(std::max(keys_.size(), ++depth_)); break;
-        case Token::kObjectEnd: end_object(); break;
-        case Token::kKey: take_key(json.text()); break;
-        case Token::kString: take(to_number(json.text()).value_or(NAN)); break;
-        case Token::kNumber: take(json.number()); break;
-        case Token::kEnd: return true;
-        case Token::kBroken: return false;
-      }
-    }
-  }
+  explicit EntryFinder(std::function<void(const MsprofEntry&)> visit) : visit_(std::move(visit)) {}
 
  private:
-  void take_key(std::string_view name) {
+  void begin_object() override { keys_.resize(std::max(keys_.size(), ++depth_)); }
+
+  void key(std::string_view name) override {
     keys_[depth_ - 1] = name;
     if (!entry_ && depth_ > 1 && (name == kTimes || name == kBandwidths)) begin_entry();
     if (entry_ && depth_ == entry_depth_ + 1 && keys_[entry_depth_ - 1] == kBandwidths) {
@@ -47,7 +33,7 @@ class Walker {
     }
   }
 
-  void end_object() {
+  void end_object() override {
     if (entry_ && depth_ == entry_depth_) {
       visit_(*entry_);
       entry_.reset();
@@ -83,13 +69,13 @@ class Walker {
     return nullptr;
   }
 
-  void take(double value) {
+  void value(std::string_view text) override {
     if (!entry_) return;
     if (double* figure = figure_of(*entry_)) {
-      *figure = value;
+      *figure = to_number(text).value_or(NAN);
       // Idle time is a difference of the others, which rounding can take below 0.
       const double least = figure == &entry_->idle ? -kLargestFigure : 0;
-      if (std::isnan(value) || value < least || value > kLargestFigure) entry_->spoilt = true;
+      if (!(*figure >= least && *figure <= kLargestFigure)) entry_->is_invalid = true;
     }
   }
 
@@ -131,9 +117,8 @@ bool is_msprof(std::string_view head) {
 
 std::optional<int> for_each_msprof_entry(LineStream stream,
                                          std::function<void(const MsprofEntry&)> visit) {
-  JsonStream json(std::move(stream));
-  if (Walker(std::move(visit)).walk(json)) return std::nullopt;
-  return json.line();
+  EntryFinder finder(std::move(visit));
+  return visit_json(std::move(stream), finder);
 }
 
 }  // namespace astra

@@ -27,7 +27,7 @@ struct MsprofEntry {
   double synchronization = 0;
   double idle = 0;
   std::vector<Transport> transports;
-  bool spoilt = false;  ///< A figure is negative, or is no number.
+  bool is_invalid = false;  ///< A figure is negative, or is no number.
 
   /// SDMA is the sum of the transports within a node, where it is there.
   double megabytes_sent() const;

@@ -19,9 +19,9 @@ using namespace nccl_cells;
 
 constexpr std::string_view kTestSuffix = "_perf";
 
-class Reader {
+class NcclTestsReader {
  public:
-  Reader(std::string path, const NcclTestsOptions& options, Notes& notes)
+  NcclTestsReader(std::string path, const NcclTestsOptions& options, Notes& notes)
       : path_(std::move(path)), options_(options), notes_(notes) {}
 
   void read_line(std::string_view line) {
@@ -257,7 +257,7 @@ NcclTestsOutput read_nccl_tests(const std::string& path, const NcclTestsOptions&
 
 NcclTestsOutput read_nccl_tests(LineStream stream, const NcclTestsOptions& options, Notes& notes) {
   const std::string path = stream.path();
-  Reader reader(path, options, notes);
+  NcclTestsReader reader(path, options, notes);
   std::move(stream).for_each([&](std::string_view line) { reader.read_line(line); });
   NcclTestsOutput output = reader.finish();
   if (output.tables.empty()) {
@@ -269,7 +269,7 @@ NcclTestsOutput read_nccl_tests(LineStream stream, const NcclTestsOptions& optio
 }
 
 NcclTestsOutput scan_nccl_tests(LineStream stream, const NcclTestsOptions& options, Notes& notes) {
-  Reader reader(stream.path(), options, notes);
+  NcclTestsReader reader(stream.path(), options, notes);
   std::move(stream).for_each([&](std::string_view line) { reader.read_line(line); });
   return reader.finish();
 }

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "astra/presets/presets.h"
-#include "system/input/input_tree.h"
 #include "system/input/quantity.h"
+#include "system/input/yaml_input.h"
 
 namespace astra {
 namespace {
@@ -98,7 +98,7 @@ constexpr auto kReliabilitySettings = std::to_array<ReliabilitySetting>(
       read_interval}});
 
 void apply_file(const TextFile& file, Reliability& reliability) {
-  const JsonValue root = read_input_tree(file).source;
+  const JsonValue root = parse_json_or_yaml(file);
   root.allow_schema(kReliabilitySchema);
   std::vector<std::string> keys;
   for (const ReliabilitySetting& setting : kReliabilitySettings) {

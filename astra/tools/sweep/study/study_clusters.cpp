@@ -8,12 +8,14 @@
 
 #include "astra/presets/presets.h"
 #include "network/formats/formats.h"
+#include "system/input/json_tree.h"
 #include "system/input/quantity.h"
+#include "system/input/yaml_input.h"
 
 namespace astra {
 namespace {
 
-using Kind = InputTree::Kind;
+using Kind = JsonValue::Kind;
 
 constexpr std::size_t kMostClusters = 1000;
 constexpr std::size_t kLongestName = 60;
@@ -22,7 +24,7 @@ constexpr std::size_t kLongestName = 60;
 struct ClusterVariant {
   std::string name;
   std::string family;  ///< Its name, less its number of GPUs.
-  std::vector<InputTree> settings;
+  std::vector<JsonMember> settings;
 };
 
 struct Axis {
@@ -72,39 +74,40 @@ std::array<std::string, kStudyAxes.size()> axis_values(const Topology& topology)
 }
 
 /// `value` as a topology file has it.
-InputTree setting_of(const Axis& axis, InputTree value) {
-  value.key = axis.object.empty() ? axis.key : axis.member;
-  if (axis.object.empty()) return value;
-  return {.key = std::string(axis.object), .source = value.source, .parts = {value}};
+JsonMember setting_of(const Axis& axis, const JsonValue& value) {
+  if (axis.object.empty()) return {std::string(axis.key), value};
+  return {std::string(axis.object),
+          json_object({{std::string(axis.member), value}}, value.location())};
 }
 
 /// A topology's keys, among which an axis may go by its own name, over those of its "file".
-std::vector<InputTree> read_settings(const InputTree& object, std::string_view own_key) {
+std::vector<JsonMember> read_settings(const JsonValue& object, std::string_view own_key) {
   std::vector<std::string_view> keys = topology_keys();
   keys.insert(keys.end(), {"nic_bandwidth", "nvlink_domain", "file"});
   if (!own_key.empty()) keys.push_back(own_key);
-  object.source.allow_keys(keys);
+  object.allow_keys(keys);
 
-  std::vector<InputTree> settings;
-  if (const InputTree* path = object.find("file")) {
-    const std::string name = path->source.text();
+  std::vector<JsonMember> settings;
+  if (const auto path = find_member(object, "file")) {
+    const std::string name = path->text();
     try {
-      const InputTree file = read_input_tree(read_text_file(name));
-      file.source.allow_keys(topology_keys());
-      settings = file.parts;
+      const JsonValue file = parse_json_or_yaml(read_text_file(name));
+      file.allow_keys(topology_keys());
+      settings = file.members();
     } catch (const InputError& error) {
-      path->source.refuse(fmt::format("this is no topology in our JSON: {}", error.what()));
+      path->refuse(fmt::format("this is no topology in our JSON: {}", error.what()));
     }
   }
-  for (const InputTree& part : object.parts) {
-    if (same_name(part.key, "file") || same_name(part.key, own_key)) continue;
-    const auto* axis =
-        std::ranges::find_if(kAxes, [&](const Axis& a) { return same_name(a.key, part.key); });
-    if (axis != kAxes.end() && part.kind == Kind::kList) {
-      part.source.refuse(fmt::format("{} is a list; move it to \"axes\"", axis->key));
+  for (const JsonMember& member : object.members()) {
+    const JsonValue& value = member.second;
+    const auto has_key = [&](std::string_view key) { return same_name(key, member.first); };
+    if (has_key("file") || has_key(own_key)) continue;
+    const auto* axis = std::ranges::find_if(kAxes, has_key, &Axis::key);
+    if (axis != kAxes.end() && value.kind() == Kind::kList) {
+      value.refuse(fmt::format("{} is a list; move it to \"axes\"", axis->key));
     }
-    if (axis != kAxes.end() && part.kind != Kind::kNull) axis->name(part.source);
-    settings.push_back(axis == kAxes.end() ? part : setting_of(*axis, part));
+    if (axis != kAxes.end() && value.kind() != Kind::kNull) axis->name(value);
+    settings.push_back(axis == kAxes.end() ? member : setting_of(*axis, value));
   }
   return settings;
 }
@@ -116,22 +119,24 @@ void limit_size(std::size_t clusters, const JsonValue& cause) {
       kMostClusters));
 }
 
-std::vector<ClusterVariant> read_named(const InputTree& list, const InputTree* axes) {
-  if (list.source.items().empty()) list.source.refuse("\"clusters\" is empty; add one, or drop it");
-  limit_size(list.parts.size(), list.source);
+std::vector<ClusterVariant> read_named(const JsonValue& list,
+                                       const std::optional<JsonValue>& axes) {
+  const std::vector<JsonValue> entries = list.items();
+  if (entries.empty()) list.refuse("\"clusters\" is empty; add one, or drop it");
+  limit_size(entries.size(), list);
   std::vector<ClusterVariant> variants;
-  for (const InputTree& entry : list.parts) {
-    std::vector<InputTree> settings = read_settings(entry, "name");
-    const std::string name = entry.source["name"].text();
+  for (const JsonValue& entry : entries) {
+    std::vector<JsonMember> settings = read_settings(entry, "name");
+    const std::string name = entry["name"].text();
     if (trim(name).empty() || name.size() > kLongestName) {
-      entry.source["name"].refuse(fmt::format("give a name of 1 to {} letters", kLongestName));
+      entry["name"].refuse(fmt::format("give a name of 1 to {} letters", kLongestName));
     }
     for (const Axis& axis : kAxes) {
-      const InputTree* object = axis.object.empty() ? nullptr : entry.find(axis.object);
-      const InputTree* own = object != nullptr ? object->find(axis.member) : nullptr;
-      if (own == nullptr) own = entry.find(axis.key);
-      if (own == nullptr || axes == nullptr || axes->find(axis.key) == nullptr) continue;
-      own->source.refuse(fmt::format("{} is also one of the \"axes\"; keep one", axis.key));
+      const auto object = axis.object.empty() ? std::nullopt : entry.find(axis.object);
+      auto own = object ? find_member(*object, axis.member) : std::nullopt;
+      if (!own) own = entry.find(axis.key);
+      if (!own || !axes || !find_member(*axes, axis.key)) continue;
+      own->refuse(fmt::format("{} is also one of the \"axes\"; keep one", axis.key));
     }
     variants.push_back({name, name, std::move(settings)});
   }
@@ -150,24 +155,24 @@ std::vector<ClusterVariant> read_counts(const JsonValue& range) {
   const int factor = step ? 1 : times ? times->integer(2, kMostGpus) : 2;
   std::vector<ClusterVariant> variants;
   for (std::int64_t gpus = from; gpus <= to; gpus = gpus * factor + added) {
-    const std::string text = std::to_string(gpus);
-    variants.push_back({text, "", {{"gpus", range, Kind::kValue, text}}});
+    variants.push_back(
+        {std::to_string(gpus), "", {{"gpus", json_integer(gpus, range.location())}}});
     limit_size(variants.size(), range);
   }
   return variants;
 }
 
-std::vector<ClusterVariant> read_axis(const Axis& axis, const InputTree& values) {
+std::vector<ClusterVariant> read_axis(const Axis& axis, const JsonValue& values) {
   const bool counts = axis.key == "gpus";
-  if (counts && values.kind == Kind::kObject) return read_counts(values.source);
-  limit_size(values.parts.size(), values.source);
+  if (counts && values.kind() == Kind::kObject) return read_counts(values);
+  limit_size(entries_of(values).size(), values);
   std::vector<ClusterVariant> variants;
-  for (const InputTree& value : values.entries()) {
-    const std::string name = axis.name(value.source);
+  for (const JsonValue& value : entries_of(values)) {
+    const std::string name = axis.name(value);
     variants.push_back({name, counts ? "" : name, {setting_of(axis, value)}});
   }
   if (variants.empty()) {
-    values.source.refuse(fmt::format("the axis {} is empty; give it values, or drop it", axis.key));
+    values.refuse(fmt::format("the axis {} is empty; give it values, or drop it", axis.key));
   }
   return variants;
 }
@@ -192,18 +197,18 @@ std::vector<ClusterVariant> product(const std::vector<ClusterVariant>& variants,
   return combined;
 }
 
-std::vector<ClusterVariant> read_variants(const InputTree& root) {
-  const InputTree* axes = root.find("axes");
-  const InputTree* named = root.find("clusters");
+std::vector<ClusterVariant> read_variants(const JsonValue& root) {
+  const auto axes = find_member(root, "axes");
+  const auto named = find_member(root, "clusters");
   std::vector<ClusterVariant> variants =
-      named != nullptr ? read_named(*named, axes) : std::vector<ClusterVariant>(1);
-  if (axes == nullptr) return variants;
-  axes->source.allow_keys({kStudyAxes.begin(), kStudyAxes.end()});
+      named ? read_named(*named, axes) : std::vector<ClusterVariant>(1);
+  if (!axes) return variants;
+  axes->allow_keys({kStudyAxes.begin(), kStudyAxes.end()});
   for (const Axis& axis : kAxes) {
-    const InputTree* given = axes->find(axis.key);
-    if (given == nullptr) continue;
+    const auto given = find_member(*axes, axis.key);
+    if (!given) continue;
     const std::vector<ClusterVariant> values = read_axis(axis, *given);
-    limit_size(variants.size() * values.size(), given->source);
+    limit_size(variants.size() * values.size(), *given);
     variants = product(variants, values);
   }
   return variants;
@@ -225,46 +230,28 @@ std::string file_name(std::string_view name, std::set<std::string>& taken) {
   return unique;
 }
 
-/// An error names the line that the user wrote, not the one that was made from it.
-Topology build(const WrittenTree& written) {
-  const std::string name = "topology";
-  try {
-    return read_topology_json({name, written.json}, gpu_catalog());
-  } catch (const InputError& error) {
-    const std::string message = error.what();
-    if (!message.starts_with(name + ':')) throw;
-    const std::size_t end = message.find(": ");
-    const auto line = to_number(message.substr(name.size() + 1, end - name.size() - 1));
-    std::string reason = message.substr(end + 2);
-    if (const std::string_view whole = "the file"; reason.starts_with(whole)) {
-      reason.replace(0, whole.size(), "the topology");
-    }
-    written.sources.at(static_cast<std::size_t>(line.value_or(1)) - 1).refuse(reason);
-  }
-}
-
 }  // namespace
 
-void read_clusters(const InputTree& root, HardwareStudy& study, Notes& notes) {
-  const InputTree* given = root.find("topology");
-  InputTree base{.source = given != nullptr ? given->source : root.source};
-  overlay(base, {"schema", base.source, Kind::kValue, "1"});
-  if (given != nullptr) {
-    for (const InputTree& setting : read_settings(*given, "")) overlay(base, setting);
+void read_clusters(const JsonValue& root, HardwareStudy& study, Notes& notes) {
+  const auto given = find_member(root, "topology");
+  const Location where = given.value_or(root).location();
+  std::vector<JsonMember> base{{"schema", json_integer(1, where)}};
+  if (given) {
+    for (const JsonMember& setting : read_settings(*given, "")) overlay(base, setting);
   }
   std::set<std::string> taken;
   for (const ClusterVariant& variant : read_variants(root)) {
-    InputTree tree = base;
-    for (const InputTree& setting : variant.settings) overlay(tree, setting);
-    const WrittenTree written = write_tree(tree);
+    std::vector<JsonMember> members = base;
+    for (const JsonMember& setting : variant.settings) overlay(members, setting);
+    const JsonValue description = json_object(members, where, "the topology");
     try {
-      const Topology topology = build(written);
+      const Topology topology = read_topology_json(description, gpu_catalog());
       const std::string kind = joined(topology.fabric, topology.gpu.name);
       const std::string family = variant.family.empty() ? kind : variant.family;
       const std::string name = !variant.family.empty()
                                    ? variant.name
                                    : joined(topology.gpu.name, std::to_string(topology.shape.gpus));
-      study.clusters.push_back({file_name(name, taken), written.json, topology,
+      study.clusters.push_back({file_name(name, taken), indented_json(description), topology,
                                 axis_values(topology), inventory_of(topology), family});
     } catch (const InputError& error) {
       study.unbuilt.push_back({file_name(variant.name, taken), error.what()});

@@ -5,8 +5,9 @@
 #include "astra/job/tokens.h"
 #include "astra/tools/sweep/study/hardware_study.h"
 #include "astra/tools/sweep/study/study_clusters.h"
-#include "system/input/input_tree.h"
+#include "system/input/json_tree.h"
 #include "system/input/quantity.h"
+#include "system/input/yaml_input.h"
 
 namespace astra {
 namespace {
@@ -22,15 +23,15 @@ constexpr auto kNotTheJobs =
                                             {"study", "on the command line"},
                                             {"output", "on the command line"}});
 
-void read_job(const InputTree& job, HardwareStudy& study) {
-  for (const auto& [key, source] : job.source.members()) {
-    const InputTree* option = job.find(key);
-    if (option == nullptr) continue;
+void read_job(const JsonValue& job, HardwareStudy& study) {
+  for (const auto& [key, source] : job.members()) {
+    const auto option = find_member(job, key);
+    if (!option) continue;
     if (const auto place = find_named(kNotTheJobs, key)) {
       source.refuse(fmt::format("{} is not the job's to set; give it {}", in_quotes(key), *place));
     }
     std::vector<std::string> values;
-    for (const InputTree& value : option->entries()) values.push_back(value.source.text());
+    for (const JsonValue& value : entries_of(*option)) values.push_back(value.text());
     if (values.empty() || values.front().empty()) {
       source.refuse(fmt::format("{} is empty; give it a value, or drop it", in_quotes(key)));
     }
@@ -64,12 +65,15 @@ PartPrice read_price(const JsonValue& entry) {
 
 /// A part has one price, or a table of them: by the cluster's GPU for what is in its servers'
 /// NVLink domains, and otherwise by its NICs' rate.
-PartPrice price_in(const InputTree& part, const Topology& topology) {
-  const auto is_object = [](const InputTree& p) { return p.kind == InputTree::Kind::kObject; };
-  if (std::ranges::none_of(part.parts, is_object)) return read_price(part.source);
-  const bool by_gpu = same_name(part.key, "gpu") || same_name(part.key, "nvswitch");
+PartPrice price_in(const JsonMember& member, const Topology& topology) {
+  const auto& [kind, part] = member;
+  const auto is_object = [](const JsonValue& v) { return v.kind() == JsonValue::Kind::kObject; };
+  if (!is_object(part) || std::ranges::none_of(part.members(), is_object, &JsonMember::second)) {
+    return read_price(part);
+  }
+  const bool by_gpu = same_name(kind, "gpu") || same_name(kind, "nvswitch");
   std::optional<PartPrice> found;
-  for (const auto& [key, entry] : part.source.members()) {
+  for (const auto& [key, entry] : part.members()) {
     const PartPrice price = read_price(entry);
     if (by_gpu ? same_name(key, topology.gpu.name)
                : parse_rate(key, "the NICs' rate", entry.location()) == topology.shape.nic) {
@@ -77,8 +81,8 @@ PartPrice price_in(const InputTree& part, const Topology& topology) {
     }
   }
   if (found) return *found;
-  part.source.refuse(fmt::format("{} has no price for {}; add one", in_quotes(part.key),
-                                 by_gpu ? topology.gpu.name : exact_text(topology.shape.nic)));
+  part.refuse(fmt::format("{} has no price for {}; add one", in_quotes(kind),
+                          by_gpu ? topology.gpu.name : exact_text(topology.shape.nic)));
 }
 
 bool any_part_has(const Prices& prices, double PartPrice::*figure) {
@@ -106,8 +110,8 @@ void note_gaps(const JsonValue& object, const Prices& prices, Notes& notes) {
   }
 }
 
-Prices read_prices(const InputTree& tree, const std::vector<StudyCluster>& clusters, Notes& notes) {
-  const JsonValue& object = tree.source;
+Prices read_prices(const JsonValue& object, const std::vector<StudyCluster>& clusters,
+                   Notes& notes) {
   std::vector<std::string_view> keys = names_in(kPartKinds);
   keys.insert(keys.end(), {"currency", "years", "electricity", "pue"});
   object.allow_keys(keys);
@@ -120,9 +124,11 @@ Prices read_prices(const InputTree& tree, const std::vector<StudyCluster>& clust
   for (const StudyCluster& cluster : clusters) {
     auto& parts = prices.parts.emplace_back();
     for (std::size_t i = 0; i < kPartKinds.size(); ++i) {
-      const InputTree* part = tree.find(kPartKinds[i].name);
-      if (part == nullptr || cluster.parts.*kPartKinds[i].value == 0) continue;
-      parts[i] = price_in(*part, cluster.topology);
+      if (!object.find(kPartKinds[i].name) || cluster.parts.*kPartKinds[i].value == 0) continue;
+      for (const JsonMember& member : object.members()) {
+        if (same_name(member.first, kPartKinds[i].name))
+          parts[i] = price_in(member, cluster.topology);
+      }
     }
   }
   const bool bought = any_part_has(prices, &PartPrice::price);
@@ -139,21 +145,20 @@ Prices read_prices(const InputTree& tree, const std::vector<StudyCluster>& clust
 }  // namespace
 
 HardwareStudy read_study(const TextFile& file, Notes& notes) {
-  const InputTree root = read_input_tree(file);
-  root.source.allow_schema(kStudySchema);
-  root.source.allow_keys(
-      {"schema", "title", "job", "topology", "clusters", "axes", "prices", "goal"});
+  const JsonValue root = parse_json_or_yaml(file);
+  root.allow_schema(kStudySchema);
+  root.allow_keys({"schema", "title", "job", "topology", "clusters", "axes", "prices", "goal"});
   if (!root.find("topology") && !root.find("clusters") && !root.find("axes")) {
     throw InputError(file.at(1),
                      "the study has no cluster; add a line such as "
                      "\"topology: {fabric: rail-optimized, gpu: H100, gpus: 128}\"");
   }
   HardwareStudy study;
-  if (const auto title = root.source.find("title")) study.title = title->text();
-  if (const InputTree* job = root.find("job")) read_job(*job, study);
-  if (const auto goal = root.source.find("goal")) study.goal = read_goal(*goal);
+  if (const auto title = root.find("title")) study.title = title->text();
+  if (const auto job = find_member(root, "job")) read_job(*job, study);
+  if (const auto goal = root.find("goal")) study.goal = read_goal(*goal);
   read_clusters(root, study, notes);
-  if (const InputTree* prices = root.find("prices")) {
+  if (const auto prices = find_member(root, "prices")) {
     study.prices = read_prices(*prices, study.clusters, notes);
   }
   return study;

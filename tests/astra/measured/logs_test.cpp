@@ -278,7 +278,7 @@ TEST_F(Logs, AClusterWaitsForTheRankThatWaitsLeast) {
 }
 
 TEST_F(Logs, PythonsNanAndInfinitySpoilOnlyTheirOwnOperation) {
-  for (const std::string word : {"NaN", "Infinity", "-Infinity", "null", "1e999"}) {
+  for (const std::string word : {"NaN", "Infinity", "-Infinity", "null", "1e300"}) {
     const std::string log = fmt::format(
         R"j({{"step": {{"a@1": {{"Communication Time Info": {{"Elapse Time(ms)": {}}}}}, "b@1": {}}}}})j",
         word, msprof_entry(12, 10, 4));

@@ -10,7 +10,6 @@ namespace astra::test {
 namespace {
 
 using Tree = nlohmann::ordered_json;
-using Token = JsonStream::Token;
 
 Tree random_tree(Dice& dice, int depth) {
   const int kind = dice.between(depth == 0 ? 0 : -3, 3);
@@ -27,9 +26,8 @@ Tree random_tree(Dice& dice, int depth) {
 }
 
 std::string tokens_of(const Tree& tree) {
-  if (tree.is_string()) return "'" + tree.get<std::string>() + ' ';
-  if (tree.is_number()) return fmt::format("{} ", tree.get<double>());
-  if (!tree.is_structured()) return "nan ";
+  if (tree.is_string()) return tree.get<std::string>() + ' ';
+  if (!tree.is_structured()) return tree.dump() + ' ';
   std::string inner;
   for (const auto& member : tree.items()) {
     inner += (tree.is_object() ? member.key() + ": " : "") + tokens_of(member.value());
@@ -37,20 +35,20 @@ std::string tokens_of(const Tree& tree) {
   return tree.is_object() ? "{ " + inner + "} " : inner;
 }
 
+struct TokenWriter final : JsonVisitor {
+  void begin_object() override { tokens += "{ "; }
+  void end_object() override { tokens += "} "; }
+  void key(std::string_view name) override { tokens += fmt::format("{}: ", name); }
+  void value(std::string_view text) override { tokens += fmt::format("{} ", text); }
+
+  std::string tokens;
+};
+
 /// Or nothing, if the text is broken.
 std::optional<std::string> tokens_in(const Scratch& scratch, const std::string& text) {
-  JsonStream json(LineStream(scratch.write("in.json", text)));
-  for (std::string tokens;;) {
-    switch (json.next()) {
-      case Token::kObject: tokens += "{ "; break;
-      case Token::kObjectEnd: tokens += "} "; break;
-      case Token::kKey: tokens += fmt::format("{}: ", json.text()); break;
-      case Token::kString: tokens += fmt::format("'{} ", json.text()); break;
-      case Token::kNumber: tokens += fmt::format("{} ", json.number()); break;
-      case Token::kEnd: return tokens;
-      case Token::kBroken: return std::nullopt;
-    }
-  }
+  TokenWriter writer;
+  if (visit_json(LineStream(scratch.write("in.json", text)), writer)) return std::nullopt;
+  return writer.tokens;
 }
 
 TEST(JsonStream, GivesTheTokensOfAFileOfManyBlocks) {
@@ -70,8 +68,8 @@ TEST(JsonStream, RefusesTheDamageThatAnotherParserRefuses) {
     Dice dice(seed);
     std::string text = Tree::array({random_tree(dice, 3)}).dump();
     const int at = dice.between(1, static_cast<int>(text.size()) - 1);
-    // Numbers may be looser than JSON's, as in "01" or "1.", so the damage leaves them alone.
-    if (text.find_first_of("0123456789.-e", at) == static_cast<std::size_t>(at)) continue;
+    // The stream does not check UTF-8, so the damage leaves characters whole.
+    if (static_cast<unsigned char>(text[at]) >= 0x80) continue;
     text.replace(at, dice.among({0, 1, 1000}),
                  dice.among({"", ",", ":", "\"", "{", "}", "[", "]"}));
     EXPECT_EQ(tokens_in(scratch, text).has_value(), Tree::accept(text)) << text;
@@ -83,6 +81,24 @@ TEST(JsonStream, StopsAtTheLimitOfNesting) {
   const auto nested = [](int depth) { return std::string(depth, '[') + std::string(depth, ']'); };
   EXPECT_TRUE(tokens_in(scratch, nested(kDeepestNesting)));
   EXPECT_FALSE(tokens_in(scratch, nested(kDeepestNesting + 1)));
+}
+
+TEST(JsonObjectSplitter, GivesTheWholeMembersOfALineCutAnywhere) {
+  const std::string line = R"({"a\"": -1.5e3, "b": "x", "c": [1, {"d": 2}], "e": NaN})";
+  const std::vector<std::string_view> values{"-1.5e3", "x", R"([1, {"d": 2}])", "NaN"};
+  const std::vector ends{line.find(", \"b"), line.find(", \"c"), line.find(", \"e"),
+                         line.size() - 1};
+  JsonObjectSplitter splitter;
+  for (std::size_t size = 0; size <= line.size(); ++size) {
+    EXPECT_EQ(splitter.split(std::string_view(line).substr(0, size)), size == line.size());
+    EXPECT_EQ(splitter.place(), size);
+    ASSERT_EQ(std::ssize(splitter.members()),
+              std::ranges::count_if(ends, [&](std::size_t end) { return end < size; }));
+    for (std::size_t i = 0; i < splitter.members().size(); ++i) {
+      EXPECT_EQ(splitter.members()[i].value, values[i]);
+    }
+  }
+  EXPECT_EQ(splitter.members()[0].key, "a\"");
 }
 
 }  // namespace
