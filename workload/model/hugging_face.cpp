@@ -4,6 +4,8 @@
 #include <array>
 #include <initializer_list>
 
+#include "system/input/names.h"
+#include "system/input/text_input.h"
 #include "workload/model/model_formats.h"
 
 namespace astra {
@@ -24,111 +26,56 @@ struct Family {
   bool window_is_opt_in = false;  ///< It holds only with "use_sliding_window".
 };
 
-constexpr Family kLlama;
-constexpr Family kTiedLlama{.tied = true};
-constexpr Family kUngated{.gated = false};
-constexpr Family kTiedUngated{.gated = false, .tied = true};
-constexpr Family kGpt2{.gated = false, .tied = true, .learned_positions = true};
-constexpr Family kFalcon{.gated = false, .tied = true, .multi_query = true};
-constexpr Family kQwen{.window_is_opt_in = true};
-constexpr Family kQwen3{.head_dim = 128, .window_is_opt_in = true};
-constexpr Family kLlama4{.shared_expert = true, .head_dim = 128, .full_period = 4};
-constexpr Family kGemma3{
-    .tied = true, .heads = 8, .kv_heads = 4, .head_dim = 256, .vocab = 262208, .full_period = 6};
-
+/// By their `model_type`s, with spaces between.
 constexpr auto kFamilies = std::to_array<Named<Family>>({
-    {"bloom", kTiedUngated},
-    {"cohere", kTiedLlama},
+    {"bloom starcoder2", {.gated = false, .tied = true}},
+    {"cohere ernie4_5 ernie4_5_moe", {.tied = true}},
     {"cohere2", {.tied = true, .full_period = 4}},
-    {"dbrx", kLlama},
-    {"deepseek", kLlama},
-    {"deepseek_v2", kLlama},
-    {"deepseek_v3", kLlama},
-    {"ernie4_5", kTiedLlama},
-    {"ernie4_5_moe", kTiedLlama},
-    {"exaone", kLlama},
-    {"falcon", kFalcon},
+    {"dbrx deepseek deepseek_v2 deepseek_v3 exaone glm4_moe granite granitemoe granitemoeshared "
+     "internlm2 internlm3 kimi_k2 llama minimax_m2 ministral mistral mixtral olmo olmo2 olmoe phi3 "
+     "phimoe stablelm",
+     {}},
+    {"falcon", {.gated = false, .tied = true, .multi_query = true}},
     {"gemma", {.tied = true, .head_dim = 256}},
     {"gemma2", {.tied = true, .head_dim = 256, .full_period = 2}},
-    {"gemma3", kGemma3},
-    {"gemma3_text", kGemma3},
-    {"glm", {.head_dim = 128}},
-    {"glm4", {.head_dim = 128}},
-    {"glm4_moe", kLlama},
-    {"gpt2", kGpt2},
+    {"gemma3 gemma3_text",
+     {.tied = true, .heads = 8, .kv_heads = 4, .head_dim = 256, .vocab = 262208, .full_period = 6}},
+    {"glm glm4 seed_oss", {.head_dim = 128}},
+    {"gpt2 mpt opt", {.gated = false, .tied = true, .learned_positions = true}},
     {"gpt_bigcode", {.gated = false, .tied = true, .learned_positions = true, .multi_query = true}},
-    {"gpt_neox", kUngated},
+    {"gpt_neox gptj nemotron phi", {.gated = false}},
     {"gpt_oss", {.head_dim = 64, .full_period = 2}},
-    {"gptj", kUngated},
-    {"granite", kLlama},
-    {"granitemoe", kLlama},
-    {"granitemoeshared", kLlama},
-    {"internlm2", kLlama},
-    {"internlm3", kLlama},
-    {"kimi_k2", kLlama},
-    {"llama", kLlama},
-    {"llama4", kLlama4},
-    {"llama4_text", kLlama4},
-    {"minimax_m2", kLlama},
-    {"ministral", kLlama},
-    {"mistral", kLlama},
-    {"mixtral", kLlama},
-    {"mpt", kGpt2},
-    {"nemotron", kUngated},
-    {"olmo", kLlama},
-    {"olmo2", kLlama},
+    {"llama4 llama4_text", {.shared_expert = true, .head_dim = 128, .full_period = 4}},
     {"olmo3", {.full_period = 4}},
-    {"olmoe", kLlama},
-    {"opt", kGpt2},
-    {"phi", kUngated},
-    {"phi3", kLlama},
-    {"phimoe", kLlama},
-    {"qwen2", kQwen},
-    {"qwen2_5_vl", kQwen},
-    {"qwen2_5_vl_text", kQwen},
-    {"qwen2_moe", kQwen},
-    {"qwen2_vl", kQwen},
-    {"qwen2_vl_text", kQwen},
-    {"qwen3", kQwen3},
-    {"qwen3_moe", kQwen},
-    {"qwen3_vl_moe_text", kQwen},
-    {"qwen3_vl_text", kQwen3},
-    {"seed_oss", {.head_dim = 128}},
+    {"qwen2 qwen2_5_vl qwen2_5_vl_text qwen2_moe qwen2_vl qwen2_vl_text qwen3_moe "
+     "qwen3_vl_moe_text",
+     {.window_is_opt_in = true}},
+    {"qwen3 qwen3_vl_text", {.head_dim = 128, .window_is_opt_in = true}},
     {"smollm3", {.tied = true, .window_is_opt_in = true}},
-    {"stablelm", kLlama},
-    {"starcoder2", kTiedUngated},
 });
 
-constexpr std::string_view kRecurrent = "has state-space or recurrent layers";
-constexpr std::string_view kLinear = "has linear attention";
-constexpr std::string_view kEncoder = "is an encoder";
 constexpr std::string_view kEncoderDecoder = "is an encoder and a decoder";
 
 /// Architectures that `Model` cannot describe, and why.
 constexpr auto kRefused = std::to_array<Named<std::string_view>>({
-    {"bamba", kRecurrent},
-    {"bart", kEncoderDecoder},
-    {"bert", kEncoder},
+    {"bamba falcon_h1 falcon_mamba granitemoehybrid jamba mamba mamba2 nemotron_h recurrent_gemma "
+     "rwkv zamba2",
+     "has state-space or recurrent layers"},
+    {"bart t5 whisper", kEncoderDecoder},
+    {"bert modernbert roberta vit", "is an encoder"},
     {"deepseek_v32", "chooses the keys of its attention with an indexer"},
-    {"falcon_h1", kRecurrent},
-    {"falcon_mamba", kRecurrent},
-    {"granitemoehybrid", kRecurrent},
-    {"jamba", kRecurrent},
-    {"kimi_linear", kLinear},
-    {"mamba", kRecurrent},
-    {"mamba2", kRecurrent},
-    {"minimax", kLinear},
-    {"modernbert", kEncoder},
-    {"nemotron_h", kRecurrent},
-    {"qwen3_next", kLinear},
-    {"recurrent_gemma", kRecurrent},
-    {"roberta", kEncoder},
-    {"rwkv", kRecurrent},
-    {"t5", kEncoderDecoder},
-    {"vit", kEncoder},
-    {"whisper", kEncoderDecoder},
-    {"zamba2", kRecurrent},
+    {"kimi_linear minimax qwen3_next", "has linear attention"},
 });
+
+template <class Value, std::size_t kRows>
+const Value* find_type(const std::array<Named<Value>, kRows>& table, std::string_view type) {
+  for (const Named<Value>& row : table) {
+    for (const std::string_view name : split_fields(row.name, 0)) {
+      if (same_name(name, type)) return &row.value;
+    }
+  }
+  return nullptr;
+}
 
 /// One setting, by each of the names that families give it.
 using Keys = std::initializer_list<std::string_view>;
@@ -181,8 +128,8 @@ class Config {
 }
 
 Family find_family(const JsonValue& type, const Config& config) {
-  if (const auto family = find_named(kFamilies, type.text())) return *family;
-  if (const auto reason = find_named(kRefused, type.text())) refuse_architecture(type, *reason);
+  if (const auto* family = find_type(kFamilies, type.text())) return *family;
+  if (const auto* reason = find_type(kRefused, type.text())) refuse_architecture(type, *reason);
   if (config.flag({"is_encoder_decoder"})) refuse_architecture(type, kEncoderDecoder);
   type.refuse(
       fmt::format("the architecture {} is unknown; if it is a decoder-only transformer, write its "

@@ -32,15 +32,23 @@ Communicate to_op(const Transfer& transfer, const Label& label, bool background)
   return {transfer.collective, transfer.size, static_cast<int>(transfer.axis), label, background};
 }
 
-/// A bucket's round depends on it and its two neighbours alone. If those are as they were in the
-/// round that ends `block`, runs that once more and returns true.
-bool repeat_last_round(Block& block, const std::vector<LayerRun>& order, std::size_t index) {
-  if (index < 2 || index + 1 >= order.size()) return false;
-  for (std::size_t i = index - 2; i <= index; ++i) {
-    if (order[i] != order[i + 1]) return false;
+/// Appends what `write(round, index)` gives for each bucket, with equal rounds as a loop. A round
+/// depends on its bucket and the two neighbours alone, so one that must repeat is not asked for.
+template <class Write>
+void append_rounds(Block& block, const std::vector<LayerRun>& order, Program& program,
+                   const Write& write) {
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    Repeat* last = block.empty() ? nullptr : std::get_if<Repeat>(&block.back());
+    const bool repeats = i >= 2 && i + 1 < order.size() && order[i - 2] == order[i] &&
+                         order[i - 1] == order[i] && order[i + 1] == order[i];
+    Block round;
+    if (!repeats) write(round, i);
+    if (last != nullptr && (repeats || program.blocks[last->block] == round)) {
+      ++last->count;
+    } else {
+      block.emplace_back(Repeat{program.add(std::move(round))});
+    }
   }
-  ++std::get<Repeat>(block.back()).count;
-  return true;
 }
 
 }  // namespace
@@ -107,15 +115,12 @@ Block ChunkBlocks::after_last_pass(const Weights& weights) const {
 Block ChunkBlocks::prefetching(const Chunk& chunk, const ChunkPass& pass) {
   const std::vector<Bucket> order = buckets(chunk, false);
   Block block;
-  for (std::size_t i = 0; i < order.size(); ++i) {
-    if (repeat_last_round(block, order, i)) continue;
-    Block round;
+  append_rounds(block, order, program_, [&](Block& round, std::size_t i) {
     const Time traffic =
         i + 1 < order.size() ? gather(round, weights_of(order[i + 1]), true) : Time();
     run(round, order[i], pass, traffic);
     await_weights(round);
-    append_rolled(block, std::move(round));
-  }
+  });
   return block;
 }
 
@@ -124,13 +129,10 @@ Block ChunkBlocks::reducing(const Chunk& chunk, const ChunkPass& pass) {
   Block block;
   Time traffic;
   const std::vector<Bucket> order = buckets(chunk, true);
-  for (std::size_t i = 0; i < order.size(); ++i) {
-    if (repeat_last_round(block, order, i)) continue;
-    Block round;
+  append_rounds(block, order, program_, [&](Block& round, std::size_t i) {
     run(round, order[i], pass, traffic);
     traffic = reduce(round, weights_of(order[i]), true);
-    append_rolled(block, std::move(round));
-  }
+  });
   return block;
 }
 
@@ -143,11 +145,9 @@ Block ChunkBlocks::sharded(const Chunk& chunk, const ChunkPass& pass) {
   const std::vector<Bucket> order = buckets(chunk, part != Part::kForward);
   Block block;
   if (gathers) gather(block, weights_of(order.front()), false);
-  for (std::size_t i = 0; i < order.size(); ++i) {
-    if (repeat_last_round(block, order, i)) continue;
+  append_rounds(block, order, program_, [&](Block& round, std::size_t i) {
     const bool has_next = gathers && i + 1 < order.size();
     const bool has_last = reduces && i > 0;
-    Block round;
     Time traffic;
     for (const bool background : {false, true}) {
       if (has_last && plan_.overlap_gradients == background) {
@@ -159,8 +159,7 @@ Block ChunkBlocks::sharded(const Chunk& chunk, const ChunkPass& pass) {
     }
     run(round, order[i], pass, traffic);
     await_weights(round);
-    append_rolled(block, std::move(round));
-  }
+  });
   if (reduces) reduce(block, weights_of(order.back()), false);
   return block;
 }
@@ -258,15 +257,6 @@ BlockId ChunkBlocks::layer_block(LayerKind kind, const ChunkPass& pass) {
     block.emplace_back(Await{static_cast<int>(Axis::kEp)});
   }
   return entry->second = program_.add(std::move(block));
-}
-
-void ChunkBlocks::append_rolled(Block& block, Block round) {
-  Repeat* last = block.empty() ? nullptr : std::get_if<Repeat>(&block.back());
-  if (last != nullptr && program_.blocks[last->block] == round) {
-    ++last->count;
-  } else {
-    block.emplace_back(Repeat{program_.add(std::move(round))});
-  }
 }
 
 }  // namespace astra

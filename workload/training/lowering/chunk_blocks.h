@@ -55,7 +55,6 @@ class ChunkBlocks {
   Block sharded(const Chunk& chunk, const ChunkPass& pass);
   Block prefetching(const Chunk& chunk, const ChunkPass& pass);
   Block reducing(const Chunk& chunk, const ChunkPass& pass);
-  void append_rolled(Block& block, Block round);
 
   const Training& training_;
   const TrainingPlan& plan_;
