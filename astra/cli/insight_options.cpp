@@ -94,16 +94,15 @@ std::vector<OutputFile> insight_files(const Arguments& arguments, const Report& 
   const Result& result = report.outcome.result;
   std::vector<OutputFile> files;
   if (arguments.has("trace"))
-    files.push_back({"trace.json", trace_json(result, *report.links, notes)});
+    files.push_back(
+        {"trace.json", trace_json(result, traced_timelines(result, notes), *report.links)});
   if (!arguments.has("tables")) return files;
 
-  const ClusterShape& cluster = report.topology->shape;
-  Notes told_already;
-  Planner planner(cluster, library_of(*report.topology, report.settings), told_already);
-  const auto operations = analyse_communication(*result.record, cluster, planner, notes);
+  const auto [operations, calls] =
+      communication_of(*result.record, *report.topology, report.settings, notes);
   files.push_back({"links.csv", links_csv(*report.links)});
   files.push_back({"traffic_matrix.csv", traffic_matrix_csv(*report.links)});
-  files.push_back({"collectives.csv", collectives_csv(*result.record, planner, notes)});
+  files.push_back({"collectives.csv", collectives_csv(*result.record, calls)});
   files.push_back({"communication.json", communication_json(operations)});
   files.push_back({"communication.db", communication_db(operations)});
   return files;

@@ -167,10 +167,12 @@ TEST(Api, TablesNameAnAddedAlgorithm) {
   cluster.settings.watch = Watch{.everything = true};
   cluster.add_algorithm({"butterfly", [](auto&&...) { return true; }, halving_doubling});
   const Answer answer = cluster.run(cluster.load_workload(kApiWorkload));
-  Planner planner(cluster.topology.shape, library_of(cluster.topology, cluster.settings),
-                  cluster.notes);
-  EXPECT_THAT(collectives_csv(*answer.result.record, planner, cluster.notes),
-              HasSubstr(",butterfly,simple,"));
+  const Record& record = *answer.result.record;
+  EXPECT_THAT(
+      collectives_csv(
+          record,
+          communication_of(record, cluster.topology, cluster.settings, cluster.notes).calls),
+      HasSubstr(",butterfly,simple,"));
 }
 
 TEST(Api, RefusesPhasesThatABackendCouldNotFinish) {

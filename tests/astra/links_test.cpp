@@ -101,8 +101,8 @@ TEST(Trace, SaysWhenItIsCutShort) {
   settings.watch = Watch{.everything = true};
   const Result result = run(pipeline_workload(), cluster, settings).result;
   Notes notes;
-  const json trace =
-      json::parse(trace_json(result, link_usage_of(result, cluster, ideal()), notes, 20));
+  const json trace = json::parse(trace_json(result, traced_timelines(result, notes, 20),
+                                            link_usage_of(result, cluster, ideal())));
   const auto is_slice = [](const json& event) { return event["ph"] == "X"; };
   EXPECT_EQ(std::count_if(trace["traceEvents"].begin(), trace["traceEvents"].end(), is_slice), 20);
   EXPECT_EQ(trace["otherData"]["cut_short"], true);

@@ -71,11 +71,11 @@ TEST(Page, EachLaneSumsToItsRanksLedger) {
       Ledger drawn;
       for (const auto& span : watched.spans(stage)) {
         for (const auto& [name, time] : span) {
-          drawn[find_named(kParts, name).value_or(Cause::kCompute)] += time;
+          drawn[find_named(kIterationParts, name).value_or(Cause::kCompute)] += time;
         }
       }
       const Ledger& ledger = result.ledger_of(stage * (result.ranks / stages));
-      for (const auto& [name, cause] : kParts) {
+      for (const auto& [name, cause] : kIterationParts) {
         EXPECT_EQ(drawn[cause], ledger[cause]) << "seed " << seed << ", " << name;
       }
     }
@@ -180,7 +180,7 @@ void expect_summary(const json& seen, const json& summary) {
   for (const auto& [name, cause] : kCommunicationCauses) {
     parts[cause] = summary["exposed_us"][std::string(name)];
   }
-  for (const auto& [name, cause] : kParts) {
+  for (const auto& [name, cause] : kIterationParts) {
     ASSERT_EQ(seen["parts"].contains(name), parts[cause] > 0) << name;
     if (parts[cause] > 0) expect_time(seen["parts"][std::string(name)], parts[cause]);
   }

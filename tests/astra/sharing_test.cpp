@@ -43,13 +43,13 @@ TEST(Sharing, TwoLikeFlowsOnOneLinkEachGetHalf) {
                          cluster_job("b", exchange_workload(), "1,3")};
   for (const auto& [backend, tolerance] : {std::pair{"flow", 1e-6}, {"packet", 0.2}}) {
     const Sharing sharing = share(jobs, dumbbell(), ideal(backend));
-    for (const JobShare& job : sharing.jobs) EXPECT_NEAR(job.slowdown(), 2, tolerance) << backend;
+    for (const SharingJob& job : sharing.jobs) EXPECT_NEAR(job.slowdown(), 2, tolerance) << backend;
     ASSERT_EQ(sharing.shared_link_count, 2U);
     for (const SharedLink& link : sharing.shared_links) {
       EXPECT_THAT(link.name, testing::MatchesRegex(".* [45] -> .* [45]"));
-      ASSERT_EQ(link.claims.size(), 2U);
-      EXPECT_NEAR(link.claims[0].bytes, 40960000, 1);
-      EXPECT_NEAR(link.claims[1].load, 0.5, tolerance);
+      ASSERT_EQ(link.loads.size(), 2U);
+      EXPECT_NEAR(link.loads[0].bytes, 40960000, 1);
+      EXPECT_NEAR(link.loads[1].mean_load, 0.5, tolerance);
     }
   }
 }
@@ -81,7 +81,8 @@ TEST(Sharing, JobsThatShareNoLinkGetTheirTimesAloneExactly) {
     const Sharing sharing = share(jobs, plain_cluster("rail-only", 512), {.seed = seed});
     if (sharing.shared_link_count > 0) continue;
     ++disjoint;
-    for (const JobShare& job : sharing.jobs) EXPECT_EQ(job.together.total, job.alone.total) << seed;
+    for (const SharingJob& job : sharing.jobs)
+      EXPECT_EQ(job.together.total, job.alone.total) << seed;
   }
   EXPECT_GT(disjoint, 40);
 }

@@ -38,9 +38,9 @@ bool can_show(Scale scale, double value) {
 }
 
 /// An axis from one tick to another, which holds all its values.
-class Ruler {
+class TickedAxis {
  public:
-  Ruler(Scale scale, std::vector<double> values) : log_(scale == Scale::kLog) {
+  TickedAxis(Scale scale, std::vector<double> values) : log_(scale == Scale::kLog) {
     if (values.empty()) values.push_back(1);
     if (scale == Scale::kLinearFromZero) values.push_back(0);
     const auto [low, high] = std::ranges::minmax(values);
@@ -92,16 +92,16 @@ class Ruler {
 };
 
 /// Where values fall in the picture.
-struct Frame {
-  Ruler across;
-  Ruler up;
+struct PlotArea {
+  TickedAxis across;
+  TickedAxis up;
   double height;
 
   double x(double value) const { return kLeft + kPlotWidth * across.share(value); }
   double y(double value) const { return kTop + height * (1 - up.share(value)); }
 };
 
-Frame frame_of(const Chart& chart) {
+PlotArea plot_area_of(const Chart& chart) {
   std::vector<double> xs;
   std::vector<double> ys;
   for (const ChartSeries& series : chart.series) {
@@ -128,17 +128,17 @@ std::string stroke(std::string_view path, std::string_view colour,
 
 std::string tick_text(double tick) { return fmt::format("{:.8g}", tick); }
 
-std::string axes(const Chart& chart, const Frame& frame) {
-  const double bottom = kTop + frame.height;
+std::string axes(const Chart& chart, const PlotArea& area) {
+  const double bottom = kTop + area.height;
   std::string svg;
   std::string grid;
-  for (const double tick : frame.across.ticks()) {
-    grid += fmt::format("M{:.1f} {}V{}", frame.x(tick), kTop, bottom);
-    svg += label(frame.x(tick), bottom + 18, "middle", tick_text(tick));
+  for (const double tick : area.across.ticks()) {
+    grid += fmt::format("M{:.1f} {}V{}", area.x(tick), kTop, bottom);
+    svg += label(area.x(tick), bottom + 18, "middle", tick_text(tick));
   }
-  for (const double tick : frame.up.ticks()) {
-    grid += fmt::format("M{} {:.1f}h{}", kLeft, frame.y(tick), kPlotWidth);
-    svg += label(kLeft - 8, frame.y(tick) + 4, "end", tick_text(tick));
+  for (const double tick : area.up.ticks()) {
+    grid += fmt::format("M{} {:.1f}h{}", kLeft, area.y(tick), kPlotWidth);
+    svg += label(kLeft - 8, area.y(tick) + 4, "end", tick_text(tick));
   }
   svg += stroke(grid, "#e2e2e2", R"( class="grid")");
   svg += stroke(fmt::format("M{} {}V{}h{}", kLeft, kTop, bottom, kPlotWidth), "#555",
@@ -149,7 +149,7 @@ std::string axes(const Chart& chart, const Frame& frame) {
   }
   return svg + label(kLeft, 26, "start", chart.title, R"( font-size="15" font-weight="bold")") +
          label(kLeft + kPlotWidth / 2, bottom + 42, "middle", chart.x.label) +
-         label(-kTop - frame.height / 2, 18, "middle", chart.y.label, " transform=\"rotate(-90)\"");
+         label(-kTop - area.height / 2, 18, "middle", chart.y.label, " transform=\"rotate(-90)\"");
 }
 
 std::string mark(std::size_t series, double x, double y, std::string_view tooltip) {
@@ -159,13 +159,13 @@ std::string mark(std::size_t series, double x, double y, std::string_view toolti
 }
 
 /// A series with its line of the legend.
-std::string series_svg(const ChartSeries& series, std::size_t index, const Frame& frame) {
+std::string series_svg(const ChartSeries& series, std::size_t index, const PlotArea& area) {
   const std::string_view colour = kColours[index % kColours.size()];
   std::string line;
   std::string marks;
   for (const ChartPoint& point : series.points) {
-    const double x = frame.x(point.x);
-    const double y = frame.y(point.y);
+    const double x = area.x(point.x);
+    const double y = area.y(point.y);
     line += fmt::format("{}{:.1f} {:.1f}", line.empty() ? 'M' : 'L', x, y);
     marks += mark(index, x, y, point.tooltip);
   }
@@ -186,7 +186,7 @@ std::string series_svg(const ChartSeries& series, std::size_t index, const Frame
   return svg;
 }
 
-std::string point_labels(const Chart& chart, const Frame& frame) {
+std::string point_labels(const Chart& chart, const PlotArea& area) {
   constexpr double kLineHeight = 12;
   struct Box {
     double left;
@@ -198,9 +198,9 @@ std::string point_labels(const Chart& chart, const Frame& frame) {
   for (const ChartSeries& series : chart.series) {
     for (const ChartPoint& point : series.points) {
       const double width = kLetterWidth * point.label.size();
-      const double x = frame.x(point.x);
+      const double x = area.x(point.x);
       const double left = x + width < kLeft + kPlotWidth ? x + 7 : x - 7 - width;
-      const Box box{left, left + width, frame.y(point.y) - 6};
+      const Box box{left, left + width, area.y(point.y) - 6};
       const auto covers = [&](const Box& other) {
         return box.left < other.right && other.left < box.right &&
                std::abs(box.y - other.y) < kLineHeight;
@@ -226,20 +226,20 @@ std::string chart_svg(const Chart& chart) {
     });
     longest_name = std::max(longest_name, series.name.size());
   }
-  const Frame frame = frame_of(shown);
+  const PlotArea area = plot_area_of(shown);
   const double width = kLeft + kPlotWidth + 56 + kLetterWidth * longest_name;
-  const double height = kTop + std::max(frame.height, kLegendRow * shown.series.size()) + kBottom;
+  const double height = kTop + std::max(area.height, kLegendRow * shown.series.size()) + kBottom;
   std::string svg = fmt::format(
       "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0:.0f}\" height=\"{1:.0f}\" "
       "viewBox=\"0 0 {0:.0f} {1:.0f}\" role=\"img\" font-family=\"sans-serif\" font-size=\"12\" "
       "fill=\"#222\">\n<title>{2}</title>\n<rect class=\"paper\" width=\"100%\" height=\"100%\" "
       "fill=\"#fff\"/>\n",
       width, height, xml_text(chart.title));
-  svg += axes(shown, frame);
+  svg += axes(shown, area);
   for (std::size_t i = 0; i < shown.series.size(); ++i) {
-    svg += series_svg(shown.series[i], i, frame);
+    svg += series_svg(shown.series[i], i, area);
   }
-  svg += point_labels(shown, frame);
+  svg += point_labels(shown, area);
   if (hidden > 0) svg += label(width - 8, height - 14, "end", fmt::format("{} off scale", hidden));
   return svg + "</svg>\n";
 }

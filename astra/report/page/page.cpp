@@ -4,12 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include "astra/report/page/frame.h"
+#include "astra/report/table/formats.h"
 #include "astra/report/text/part_names.h"
 
 namespace astra::page {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 // The names that page.js and page.css know, in the order of their enumerations.
 constexpr std::array kUnits{"text", "number", "time", "share", "change", "bytes"};
@@ -26,9 +25,8 @@ template <class T>
 Json data(const std::vector<T>& all);
 
 Json data(const Cell& cell) {
-  if (const auto* text = std::get_if<std::string>(&cell.value)) return *text;
-  const auto* number = std::get_if<double>(&cell.value);
-  return number != nullptr ? Json(*number) : Json();
+  const std::optional<double> number = cell.number();
+  return number ? Json(*number) : Json(cell);
 }
 
 Json data(const Figure& figure) {
@@ -141,7 +139,7 @@ std::string html(const Page& page) {
 
 std::vector<Part> iteration_parts() {
   std::vector<Part> parts;
-  for (const auto& [name, cause] : kParts) {
+  for (const auto& [name, cause] : kIterationParts) {
     parts.push_back({std::string(name), static_cast<Colour>(cause)});
   }
   return parts;
@@ -149,7 +147,8 @@ std::vector<Part> iteration_parts() {
 
 Bar bar_of(std::string name, const Ledger& ledger) {
   Bar bar{std::move(name)};
-  for (const auto& part : kParts) bar.values.push_back(in_microseconds(ledger[part.value]));
+  for (const auto& part : kIterationParts)
+    bar.values.push_back(in_microseconds(ledger[part.value]));
   return bar;
 }
 

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "astra/report/table/table.h"
 #include "system/core/error.h"
 #include "system/result/ledger.h"
 
@@ -13,24 +14,6 @@
 // All strings are plain text, and may come from the user.
 
 namespace astra::page {
-
-/// How a number is written. Times are given in microseconds, and shares from 0 to 1.
-enum class Unit : std::uint8_t { kText, kNumber, kTime, kShare, kChange, kBytes };
-
-/// Empty where nothing applies.
-struct Cell {
-  Cell() = default;
-  Cell(double number) : value(number) {}
-  Cell(Time time) : value(in_microseconds(time)) {}
-  Cell(Bytes size) : value(size.real()) {}
-  Cell(std::string text) : value(std::move(text)) {}
-  Cell(std::string_view text) : value(std::string(text)) {}
-  Cell(const char* text) : value(std::string(text)) {}
-  Cell(int count) : value(static_cast<double>(count)) {}
-  Cell(std::int64_t count) : value(static_cast<double>(count)) {}
-
-  std::variant<std::monostate, double, std::string> value;
-};
 
 struct Figure {
   std::string label;
@@ -61,19 +44,6 @@ struct List {
   std::string title;
   Style style = Style::kBullets;
   std::vector<Item> items;
-};
-
-struct Column {
-  std::string name;
-  Unit unit = Unit::kText;
-  bool bars = false;  ///< Draws each number as a bar too, against the column's largest.
-};
-
-/// Sorts by any column. It shows its first rows, in the order given, until asked for more.
-struct Table {
-  std::string title;
-  std::vector<Column> columns;
-  std::vector<std::vector<Cell>> rows;
 };
 
 /// Colours that stay apart under the common kinds of colour blindness. Grey is hatched.
@@ -146,6 +116,7 @@ struct Plot {
 using Block = std::variant<Figures, Paragraph, List, Table, Bars, Lanes, HeatMap, Plot>;
 
 /// Narrow blocks stand side by side where there is room. Empty lists and tables are left out.
+/// A table sorts by any column, and shows its first rows until asked for more.
 struct Section {
   std::string title;
   std::string remark;

@@ -15,8 +15,7 @@ std::string cluster_line(const Topology& topology) {
       fmt::format("{} x {}, {} a node, {}", shape.gpus, terminal_text(topology.gpu.name),
                   shape.gpus_per_node, topology.fabric);
   if (const auto& clos = topology.clos) {
-    text +=
-        fmt::format(" ({} tier{}, radix {}", clos->tiers, clos->tiers == 1 ? "" : "s", clos->radix);
+    text += fmt::format(" ({}, radix {}", counted(clos->tiers, "tier"), clos->radix);
     if (clos->oversubscription > 1 && clos->tiers > 1)
       text += fmt::format(", {}:1", clos->oversubscription);
     text += ')';
@@ -32,9 +31,9 @@ std::string transport_line(const Topology& topology, std::string_view backend) {
   const BackendKind kind = backend.empty() ? BackendKind{} : backend_kind(backend);
   const Transport& transport = topology.transport;
   return fmt::format(
-      "{} routing, {} queue pair{} a channel, {} B payload{}",
-      name_of(kRoutings, kind.routing(transport.routing)), transport.queue_pairs,
-      transport.queue_pairs == 1 ? "" : "s", transport.payload.count(),
+      "{} routing, {} a channel, {} B payload{}",
+      name_of(kRoutings, kind.routing(transport.routing)),
+      counted(transport.queue_pairs, "queue pair"), transport.payload.count(),
       kind.runs_congestion_control ? ", congestion control " + topology.roce.congestion.name : "");
 }
 

@@ -2,7 +2,11 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
 
+#include "astra/report/table/table.h"
 #include "system/input/names.h"
 
 namespace astra {
@@ -17,5 +21,17 @@ inline constexpr auto kFleetFormats =
                                        {"csv", FleetFormat::kCsv},
                                        {"md", FleetFormat::kMarkdown},
                                        {"markdown", FleetFormat::kMarkdown}});
+
+inline constexpr std::string_view kFleetNumberFormat = "{:.15g}";
+
+/// Empty for `kNoFigure`.
+Cell figure_cell(double figure);
+/// `row`, and after it a cell for each figure.
+Table::Row with_figures(Table::Row row, const std::vector<double>& figures);
+
+/// An object a line, with `absent` for an empty cell.
+std::string json_lines(const Table& table, std::string_view absent = "null");
+/// The same as a list.
+std::string json_list(const Table& table, std::string_view absent = "null");
 
 }  // namespace astra

@@ -6,20 +6,19 @@
 
 #include "astra/job/tokens.h"
 #include "astra/report/sections/description.h"
+#include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
 
 namespace astra {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-std::string counted(std::int64_t count, std::string_view what) {
+std::string counted_with_commas(std::int64_t count, std::string_view what) {
   return fmt::format("{} {}{}", with_commas(static_cast<double>(count)), what,
                      count == 1 ? "" : "s");
 }
 
 std::string run_line(const Scenario& scenario) {
-  return fmt::format("{} of {}{}", counted(scenario.iterations, "iteration"),
+  return fmt::format("{} of {}{}", counted_with_commas(scenario.iterations, "iteration"),
                      readable(scenario.iteration),
                      scenario.tokens ? ", for " + tokens_text(*scenario.tokens) + " tokens" : "");
 }
@@ -51,8 +50,8 @@ std::string checkpoint_line(const Scenario& scenario) {
 std::string recovery_line(const Scenario& scenario) {
   return fmt::format(
       "{} to detect, {} to restart, {} to load; {}, {} to repair{}", readable(scenario.detection),
-      readable(scenario.restart), readable(scenario.load), counted(scenario.spares, "spare node"),
-      readable(scenario.repair),
+      readable(scenario.restart), readable(scenario.load),
+      counted_with_commas(scenario.spares, "spare node"), readable(scenario.repair),
       scenario.fabric_repair.is_zero()
           ? ""
           : fmt::format(", {} for a link or switch", readable(scenario.fabric_repair)));
@@ -60,14 +59,13 @@ std::string recovery_line(const Scenario& scenario) {
 
 std::string interval_text(const Scenario& scenario, std::int64_t interval) {
   return fmt::format("{} ({})", readable(scenario.span_of(interval)),
-                     counted(interval, "iteration"));
+                     counted_with_commas(interval, "iteration"));
 }
 
 Json scenario_json(const Goodput& goodput) {
   const Scenario& scenario = goodput.scenario;
-  const auto size = scenario.checkpoint_size;
   Json json{{"reliability", goodput.reliability},
-            {"checkpoint_bytes", size ? Json(size->count()) : Json()},
+            {"checkpoint_bytes", Cell(scenario.checkpoint_size)},
             {"checkpoint_pause_s", scenario.pause.count()},
             {"checkpoint_background_s", scenario.background.count()},
             {"detection_s", scenario.detection.count()},
@@ -132,7 +130,7 @@ void add_goodput_json(Json& object, const Goodput& goodput) {
   }
   object["iteration_s"] = scenario.iteration.count();
   object["iterations"] = scenario.iterations;
-  object["tokens"] = scenario.tokens ? Json(*scenario.tokens) : Json();
+  object["tokens"] = Cell(scenario.tokens);
   object["trials"] = goodput.totals.size();
   object["seed"] = goodput.seed;
   object["inputs"] = scenario_json(goodput);

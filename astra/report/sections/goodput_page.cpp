@@ -9,8 +9,6 @@
 namespace astra {
 namespace {
 
-using page::Unit;
-
 page::Figures goodput_figures(const Goodput& goodput) {
   const Scenario& scenario = goodput.scenario;
   const Outlook outlook = goodput.outlook();
@@ -39,13 +37,13 @@ page::Bars lost_bars(const RunTally& mean) {
   return bars;
 }
 
-page::Table failures_table(const Goodput& goodput) {
+Table failures_table(const Goodput& goodput) {
   const Scenario& scenario = goodput.scenario;
-  page::Table table{"What fails",
-                    {{"part"},
-                     {"in use", Unit::kNumber},
-                     {"each fails once in"},
-                     {"failures in a run", Unit::kNumber, true}}};
+  Table table{"What fails",
+              {"part",
+               {"in use", Unit::kNumber},
+               "each fails once in",
+               {"failures in a run", Unit::kNumber, true}}};
   for (std::size_t kind = 0; kind < kFailureNames.size(); ++kind) {
     if (scenario.rates[kind] == 0) continue;
     table.rows.push_back({kFailureNames[kind], scenario.parts[kind],

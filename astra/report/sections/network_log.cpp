@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "astra/report/table/formats.h"
 #include "astra/run/backends.h"
 
 namespace astra {
@@ -37,7 +38,7 @@ void add_packets_json(nlohmann::ordered_json& summary, const NetworkLog& log,
     summary["packet"]["congestion_control"] = topology.roce.congestion.name;
 }
 
-std::string packets_table(const NetworkLog& log) {
+std::string packets_lines(const NetworkLog& log) {
   if (!log.packets) return "";
   const PacketCounters& packets = *log.packets;
   return fmt::format(
@@ -49,29 +50,34 @@ std::string packets_table(const NetworkLog& log) {
 }
 
 std::string flows_csv(const std::vector<FlowResult>& results) {
-  std::string text = "source,destination,size_bytes,start_us,finish_us,completion_us,slowdown\n";
+  CsvWriter csv({"source",
+                 "destination",
+                 "size_bytes",
+                 "start_us",
+                 "finish_us",
+                 "completion_us",
+                 {"slowdown", "{:.4f}"}},
+                "{:.6f}");
   for (const FlowResult& result : results) {
     const Flow& flow = result.flow;
-    fmt::format_to(std::back_inserter(text), "{},{},{},{:.6f},{:.6f},{:.6f},{:.4f}\n", flow.source,
-                   flow.destination, flow.size.count(), in_microseconds(flow.start),
-                   in_microseconds(result.finish), in_microseconds(result.completion_time()),
-                   result.slowdown());
+    csv.add({flow.source, flow.destination, flow.size, flow.start, result.finish,
+             result.completion_time(), result.slowdown()});
   }
-  return text;
+  return csv.finish();
 }
 
 std::string ports_csv(const NetworkLog& log) {
-  std::string text = "port,from,to,time_us,rate_gbps,queue_bytes,paused_us,marked\n";
+  CsvWriter csv(
+      {"port", "from", "to", "time_us", "rate_gbps", "queue_bytes", "paused_us", "marked"},
+      "{:.3f}");
   for (const PortSeries& port : log.series) {
     for (const PortSample& sample : port.samples) {
-      fmt::format_to(std::back_inserter(text), "{},{},{},{:.3f},{:.3f},{},{:.3f},{}\n",
-                     &port - log.series.data(), port.from, port.to,
-                     in_microseconds(log.series_interval * sample.interval),
-                     8e-9 * sample.sent.real() / in_seconds(log.series_interval),
-                     sample.peak_queue.count(), in_microseconds(sample.paused), sample.marked);
+      csv.add({&port - log.series.data(), port.from, port.to, log.series_interval * sample.interval,
+               8e-9 * sample.sent.real() / in_seconds(log.series_interval), sample.peak_queue,
+               sample.paused, sample.marked});
     }
   }
-  return text;
+  return csv.finish();
 }
 
 }  // namespace astra

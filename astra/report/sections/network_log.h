@@ -14,7 +14,7 @@ namespace astra {
 
 void add_packets_json(nlohmann::ordered_json& summary, const NetworkLog& log,
                       const Topology& topology);
-std::string packets_table(const NetworkLog& log);
+std::string packets_lines(const NetworkLog& log);
 std::string flows_csv(const std::vector<FlowResult>& results);
 /// A line for each port and each interval in which it was active.
 std::string ports_csv(const NetworkLog& log);

@@ -46,6 +46,10 @@ std::string terminal_text(std::string_view text) {
   return shown;
 }
 
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string with_commas(double count) {
   std::string digits = fmt::format("{:.0f}", count);
   for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
@@ -71,30 +75,6 @@ std::string share_bar(double share) {
   constexpr double kBarWidth = 40;
   const std::string bar(std::lround(share * kBarWidth), '#');
   return fmt::format("{:>6.1f}%{}{}", 100 * share, bar.empty() ? "" : "  ", bar);
-}
-
-std::string aligned(const std::vector<std::vector<std::string>>& rows, const Alignment& alignment) {
-  if (rows.size() < 2) return "";
-  std::vector<std::string> lines(rows.size(), std::string(alignment.indent, ' '));
-  for (std::size_t column = 0; column < rows[0].size(); ++column) {
-    std::size_t width = 0;
-    for (std::size_t row = 1; row < rows.size(); ++row) {
-      width = std::max(width, rows[row][column].size());
-    }
-    if (width == 0) continue;
-    width = std::max(width, rows[0][column].size());
-    const bool is_text =
-        column < alignment.texts || (alignment.ends_in_text && column + 1 == rows[0].size());
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      const std::string cell = terminal_text(rows[row][column]);
-      lines[row] +=
-          is_text ? fmt::format("{:<{}}  ", cell, width) : fmt::format("{:>{}}  ", cell, width);
-    }
-  }
-  std::string text;
-  for (const std::string& line : lines)
-    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
-  return text;
 }
 
 }  // namespace astra

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "system/core/error.h"
 #include "system/input/json_output.h"
@@ -19,6 +19,8 @@ std::string xml_text(std::string_view text);
 std::string shell_word(std::string_view text);
 /// Without control characters.
 std::string terminal_text(std::string_view text);
+/// Such as "1 tier" or "3 tiers".
+std::string counted(std::int64_t count, std::string_view noun);
 /// The nearest whole number, such as "131,072".
 std::string with_commas(double count);
 /// In quotes, and valid UTF-8 whatever it holds.
@@ -32,15 +34,5 @@ void add_notes_json(nlohmann::ordered_json& object, const Notes& notes);
 
 /// A share from 0 to 1 as a percentage and a bar, such as "  12.5%  #####".
 std::string share_bar(double share);
-
-struct Alignment {
-  std::size_t indent = 2;
-  std::size_t texts = 0;      ///< So many columns stand to the left, and the rest to the right.
-  bool ends_in_text = false;  ///< The last stands to the left too.
-};
-
-/// A table for the terminal, whose first row is the heading. A column that is empty under its
-/// heading is left out.
-std::string aligned(const std::vector<std::vector<std::string>>& rows, const Alignment& alignment);
 
 }  // namespace astra

@@ -4,131 +4,102 @@
 #include <nlohmann/json.hpp>
 
 #include "astra/report/sections/fabric.h"
+#include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
 #include "astra/tools/analyze/reports.h"
 
 namespace astra {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using Fields = std::vector<Table::Field>;
 
-constexpr int kAnalysisSchema = 1;
-
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-void add_statistics(Json& row, std::string_view name, std::string_view unit,
+void add_statistics(Fields& row, std::string_view name, std::string_view unit,
                     const std::optional<SampleStatistics>& statistics) {
-  constexpr auto kParts =
+  constexpr auto kStatistics =
       std::to_array<Named<double SampleStatistics::*>>({{"mean", &SampleStatistics::mean},
                                                         {"min", &SampleStatistics::least},
                                                         {"p50", &SampleStatistics::median},
                                                         {"p90", &SampleStatistics::p90},
                                                         {"p99", &SampleStatistics::p99},
                                                         {"max", &SampleStatistics::most}});
-  for (const auto& [part, member] : kParts) {
-    row[fmt::format("{}_{}_{}", name, part, unit)] =
-        statistics ? Json(*statistics.*member) : Json();
+  for (const auto& [part, member] : kStatistics) {
+    row.push_back(
+        {fmt::format("{}_{}_{}", name, part, unit), statistics ? *statistics.*member : Cell()});
   }
 }
 
-Json series_json(const std::string& file, const CallSeries& series, const SeriesFigures& figures) {
-  Json row{{"file", file},          {"collective", series.operation},
-           {"group", series.group}, {"ranks", or_null(series.ranks)},
-           {"phase", series.phase}, {"size_bytes", series.size.count()},
-           {"count", series.calls}, {"timed", series.times.size()}};
+Fields series_fields(const std::string& file, const CallSeries& series,
+                     const SeriesFigures& figures) {
+  Fields row{{"file", file},          {"collective", series.operation}, {"group", series.group},
+             {"ranks", series.ranks}, {"phase", series.phase},          {"size_bytes", series.size},
+             {"count", series.calls}, {"timed", series.times.size()}};
   add_statistics(row, "time", "us", figures.time_us);
   add_statistics(row, "algbw", "gb_per_s", figures.algbw);
   add_statistics(row, "busbw", "gb_per_s", figures.busbw);
-  row["simulated_us"] = figures.simulated ? Json(in_microseconds(*figures.simulated)) : Json();
-  row["simulated_busbw_gb_per_s"] = or_null(figures.simulated_busbw);
-  row["share_of_simulated"] = or_null(figures.share);
-  row["flagged"] = figures.flagged;
+  row.push_back({"simulated_us", figures.simulated});
+  row.push_back({"simulated_busbw_gb_per_s", figures.simulated_busbw});
+  row.push_back({"share_of_simulated", figures.share});
+  row.push_back({"flagged", figures.flagged});
   return row;
 }
 
-Json operation_row(const std::string& file, const OperationTimes& times) {
-  Json row{{"file", file},
-           {"operation", times.operation},
-           {"group", times.group},
-           {"count", times.elapsed_ms.size()}};
+Fields operation_fields(const std::string& file, const OperationTimes& times) {
+  Fields row{{"file", file},
+             {"operation", times.operation},
+             {"group", times.group},
+             {"count", times.elapsed_ms.size()}};
   add_statistics(row, "elapsed", "ms", statistics_of(times.elapsed_ms));
-  row["transit_sum_ms"] = times.transit_ms;
-  row["wait_sum_ms"] = times.wait_ms;
-  row["synchronization_sum_ms"] = times.synchronization_ms;
-  row["idle_sum_ms"] = times.idle_ms;
+  row.push_back({"transit_sum_ms", times.transit_ms});
+  row.push_back({"wait_sum_ms", times.wait_ms});
+  row.push_back({"synchronization_sum_ms", times.synchronization_ms});
+  row.push_back({"idle_sum_ms", times.idle_ms});
   return row;
 }
 
-Json transport_row(const std::string& file, const TransportTraffic& traffic) {
-  Json row{{"file", file},
-           {"operation", traffic.operation},
-           {"group", traffic.group},
-           {"transport", traffic.transport},
-           {"count", traffic.bandwidths.size()},
-           {"size_sum_mb", traffic.megabytes},
-           {"time_sum_ms", traffic.milliseconds}};
+Fields transport_fields(const std::string& file, const TransportTraffic& traffic) {
+  Fields row{{"file", file},
+             {"operation", traffic.operation},
+             {"group", traffic.group},
+             {"transport", traffic.transport},
+             {"count", traffic.bandwidths.size()},
+             {"size_sum_mb", traffic.megabytes},
+             {"time_sum_ms", traffic.milliseconds}};
   add_statistics(row, "bandwidth", "gb_per_s", statistics_of(traffic.bandwidths));
   return row;
 }
 
-Json rank_row(const std::string& file, const RankWaiting& rank) {
-  return {{"file", file},
-          {"rank", rank.rank},
-          {"operations", rank.operations},
-          {"came_last", rank.came_last},
-          {"wait_sum_ms", rank.wait_ms},
-          {"others_waited_ms", rank.caused_ms}};
-}
-
-/// Lists of flat rows, by name.
-Json lists_of(const LogAnalysis& analysis) {
-  Json lists;
-  for (const char* name : {"collectives", "operations", "transports", "ranks"}) {
-    lists[name] = Json::array();
-  }
+/// Each one's title is its key in the JSON, and the name of its file.
+std::array<Table, 4> data_tables(const LogAnalysis& analysis) {
+  Table series{"collectives"};
+  Table operations{"operations"};
+  Table transports{"transports"};
+  Table ranks{"ranks",
+              {"file", "rank", "operations", "came_last", "wait_sum_ms", "others_waited_ms"}};
   for (const auto& [log, figures] : analysis.logs) {
     for (std::size_t i = 0; i < figures.size(); ++i) {
-      lists["collectives"].push_back(series_json(log.path, log.series[i], figures[i]));
+      series.add_fields(series_fields(log.path, log.series[i], figures[i]));
     }
-    for (const auto& each : log.operations)
-      lists["operations"].push_back(operation_row(log.path, each));
-    for (const auto& each : log.transports)
-      lists["transports"].push_back(transport_row(log.path, each));
-    for (const auto& each : log.ranks) lists["ranks"].push_back(rank_row(log.path, each));
-  }
-  return lists;
-}
-
-std::string csv_of(const Json& rows) {
-  std::string text;
-  for (const auto& column : rows[0].items()) text += column.key() + ',';
-  text.back() = '\n';
-  for (const Json& row : rows) {
-    for (const Json& cell : row) {
-      text += cell.is_string() ? csv_text(cell.get<std::string>())
-              : cell.is_null() ? ""
-                               : cell.dump();
-      text += ',';
+    for (const auto& each : log.operations) operations.add_fields(operation_fields(log.path, each));
+    for (const auto& each : log.transports) transports.add_fields(transport_fields(log.path, each));
+    for (const RankWaiting& each : log.ranks) {
+      ranks.rows.push_back(
+          {log.path, each.rank, each.operations, each.came_last, each.wait_ms, each.caused_ms});
     }
-    text.back() = '\n';
   }
-  return text;
+  return {std::move(series), std::move(operations), std::move(transports), std::move(ranks)};
 }
 
 }  // namespace
 
 std::string logs_json(const LogAnalysis& analysis, const Notes& notes) {
-  Json json{{"schema", kAnalysisSchema}, {"files", Json::array()}};
+  Json json{{"schema", 1}, {"files", Json::array()}};
   for (const AnalysedLog& each : analysis.logs) {
     json["files"].push_back({{"file", each.log.path},
                              {"format", name_of(kLogFormats, each.log.format)},
                              {"lines_not_understood", each.log.lines_not_understood},
                              {"iterations_us", all_in_microseconds(each.log.iterations)}});
   }
-  json.update(lists_of(analysis));
+  for (const Table& table : data_tables(analysis)) json[table.title] = table;
   if (analysis.cluster) {
     json["comparison"] = {{"backend", analysis.settings.backend},
                           {"profile", analysis.settings.profile},
@@ -144,9 +115,8 @@ std::string logs_json(const LogAnalysis& analysis, const Notes& notes) {
 
 std::vector<std::pair<std::string, std::string>> logs_csv(const LogAnalysis& analysis) {
   std::vector<std::pair<std::string, std::string>> files;
-  const Json lists = lists_of(analysis);
-  for (const auto& list : lists.items()) {
-    if (!list.value().empty()) files.emplace_back(list.key() + ".csv", csv_of(list.value()));
+  for (const Table& table : data_tables(analysis)) {
+    if (!table.rows.empty()) files.emplace_back(table.title + ".csv", csv_of(table));
   }
   return files;
 }

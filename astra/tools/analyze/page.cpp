@@ -13,20 +13,8 @@
 namespace astra {
 namespace {
 
-using page::Cell;
-using page::Unit;
-
 constexpr std::size_t kMostPlotsOfLog = 8;
 constexpr std::size_t kMostBars = 24;
-
-template <class T>
-Cell cell_of(const std::optional<T>& value) {
-  return value ? Cell(*value) : Cell();
-}
-
-Cell cell_of(const std::optional<SampleStatistics>& statistics, double SampleStatistics::*part) {
-  return statistics ? Cell(*statistics.*part) : Cell();
-}
 
 /// To the two decimals that the tools print.
 Cell bandwidth_cell(const std::optional<SampleStatistics>& statistics) {
@@ -75,39 +63,41 @@ void add_curves(const AnalysedLog& analysed, page::Section& section) {
 }
 
 /// Columns that would be empty, or would repeat the median, are left out.
-page::Table series_page_table(const AnalysedLog& analysed, bool compared) {
+Table series_table(const AnalysedLog& analysed, bool compared) {
   const std::vector<CallSeries>& all = analysed.log.series;
   const bool repeats =
       std::ranges::any_of(all, [](const auto& each) { return each.times.size() > 1; });
   const bool named = std::ranges::any_of(all, [](const auto& each) { return !each.group.empty(); });
-  page::Table table{"Collectives"};
+  Table table{"Collectives"};
   for (std::size_t i = 0; i < all.size(); ++i) {
     const CallSeries& series = all[i];
     const SeriesFigures& figures = analysed.figures[i];
-    std::vector<Cell>& row = table.rows.emplace_back();
-    const auto add = [&](page::Column column, Cell cell) {
-      if (i == 0) table.columns.push_back(std::move(column));
-      row.push_back(std::move(cell));
+    const auto time = [&](double SampleStatistics::*part) {
+      return figures.time_us ? *figures.time_us.*part : Cell();
     };
-    add({"collective"}, series.operation);
-    if (named) add({"group"}, series.group);
-    add({"phase"}, series.phase);
-    add({"ranks", Unit::kNumber}, cell_of(series.ranks));
+    std::vector<Table::Field> row{{"collective", series.operation}};
+    const auto add = [&](Column column, Cell cell) {
+      row.push_back({std::move(column), std::move(cell)});
+    };
+    if (named) add("group", series.group);
+    add("phase", series.phase);
+    add({"ranks", Unit::kNumber}, series.ranks);
     add({"size", Unit::kBytes}, series.size);
     add({"count", Unit::kNumber}, series.calls);
-    add({repeats ? "p50" : "time", Unit::kTime},
-        cell_of(figures.time_us, &SampleStatistics::median));
+    add({repeats ? "p50" : "time", Unit::kTime}, time(&SampleStatistics::median));
     if (compared) {
-      add({"simulated", Unit::kTime}, cell_of(figures.simulated));
-      add({"speed", Unit::kShare}, cell_of(figures.share));
+      add({"simulated", Unit::kTime}, figures.simulated);
+      add({"speed", Unit::kShare}, figures.share);
     }
     add({"algbw, GB/s", Unit::kNumber}, bandwidth_cell(figures.algbw));
     add({"busbw, GB/s", Unit::kNumber, true}, bandwidth_cell(figures.busbw));
-    if (!repeats) continue;
-    add({"mean", Unit::kTime}, cell_of(figures.time_us, &SampleStatistics::mean));
-    add({"min", Unit::kTime}, cell_of(figures.time_us, &SampleStatistics::least));
-    add({"p99", Unit::kTime}, cell_of(figures.time_us, &SampleStatistics::p99));
-    add({"max", Unit::kTime}, cell_of(figures.time_us, &SampleStatistics::most));
+    if (repeats) {
+      add({"mean", Unit::kTime}, time(&SampleStatistics::mean));
+      add({"min", Unit::kTime}, time(&SampleStatistics::least));
+      add({"p99", Unit::kTime}, time(&SampleStatistics::p99));
+      add({"max", Unit::kTime}, time(&SampleStatistics::most));
+    }
+    table.add_fields(std::move(row));
   }
   return table;
 }
@@ -127,23 +117,23 @@ void add_profile(const MeasuredLog& log, page::Section& section) {
         {fmt::format("{} {}", each.operation, each.group),
          {1e3 * each.transit_ms, 1e3 * each.wait_ms, 1e3 * std::max(0.0, each.idle_ms)}});
   }
-  page::Table transports{"Transports",
-                         {{"operation"},
-                          {"group"},
-                          {"transport"},
-                          {"sent", Unit::kBytes},
-                          {"time", Unit::kTime},
-                          {"mean GB/s", Unit::kNumber, true}}};
+  Table transports{"Transports",
+                   {"operation",
+                    "group",
+                    "transport",
+                    {"sent", Unit::kBytes},
+                    {"time", Unit::kTime},
+                    {"mean GB/s", Unit::kNumber, true}}};
   for (const TransportTraffic& each : log.transports) {
     transports.rows.push_back({each.operation, each.group, each.transport, 1e6 * each.megabytes,
                                1e3 * each.milliseconds, statistics_of(each.bandwidths).mean});
   }
-  page::Table ranks{"Ranks that the others wait for",
-                    {{"rank", Unit::kNumber},
-                     {"operations", Unit::kNumber},
-                     {"came last", Unit::kNumber},
-                     {"others waited", Unit::kTime, true},
-                     {"its own wait", Unit::kTime}}};
+  Table ranks{"Ranks that the others wait for",
+              {{"rank", Unit::kNumber},
+               {"operations", Unit::kNumber},
+               {"came last", Unit::kNumber},
+               {"others waited", Unit::kTime, true},
+               {"its own wait", Unit::kTime}}};
   for (const RankWaiting& each : log.ranks) {
     ranks.rows.push_back(
         {each.rank, each.operations, each.came_last, 1e3 * each.caused_ms, 1e3 * each.wait_ms});
@@ -158,16 +148,16 @@ void add_comparison(const LogAnalysis& analysis, page::Section& section) {
               {"measured median (us)", Scale::kLog},
               {{"within tolerance"}, {"far below"}},
               true};
-  page::Table slow{"Far below the simulation",
-                   {{"file"},
-                    {"collective"},
-                    {"group"},
-                    {"ranks", Unit::kNumber},
-                    {"phase"},
-                    {"size", Unit::kBytes},
-                    {"measured", Unit::kTime},
-                    {"simulated", Unit::kTime},
-                    {"speed", Unit::kShare}}};
+  Table slow{"Far below the simulation",
+             {"file",
+              "collective",
+              "group",
+              {"ranks", Unit::kNumber},
+              "phase",
+              {"size", Unit::kBytes},
+              {"measured", Unit::kTime},
+              {"simulated", Unit::kTime},
+              {"speed", Unit::kShare}}};
   for (const auto& [log, all] : analysis.logs) {
     for (std::size_t i = 0; i < all.size(); ++i) {
       const CallSeries& series = log.series[i];
@@ -178,8 +168,8 @@ void add_comparison(const LogAnalysis& analysis, page::Section& section) {
            fmt::format("{}, {} B", title_of(series), series.size.count())});
       if (!figures.flagged) continue;
       slow.rows.push_back({std::filesystem::path(log.path).filename().string(), series.operation,
-                           series.group, cell_of(series.ranks), series.phase, series.size,
-                           figures.time_us->median, *figures.simulated, cell_of(figures.share)});
+                           series.group, series.ranks, series.phase, series.size,
+                           figures.time_us->median, *figures.simulated, figures.share});
     }
   }
   std::erase_if(chart.series, [](const ChartSeries& series) { return series.points.empty(); });
@@ -197,7 +187,7 @@ page::Section first_screen(const LogAnalysis& analysis) {
     if (each.log.format == LogFormat::kMsprof) continue;
     for (const CallSeries& series : each.log.series) calls += series.calls;
   }
-  page::Figures figures{{{"Logs", static_cast<int>(analysis.logs.size())},
+  page::Figures figures{{{"Logs", analysis.logs.size()},
                          {"Calls", calls},
                          {"Lines not understood", skipped, Unit::kNumber, "", skipped > 0}}};
   if (analysis.cluster) {
@@ -223,7 +213,7 @@ std::string logs_page(const LogAnalysis& analysis, const Notes& notes) {
                           "From " + format + "."};
     if (each.log.format == LogFormat::kMsprof) add_profile(each.log, section);
     add_curves(each, section);
-    section.blocks.emplace_back(series_page_table(each, analysis.cluster.has_value()));
+    section.blocks.emplace_back(series_table(each, analysis.cluster.has_value()));
     page.sections.push_back(std::move(section));
     inputs.push_back({format, each.log.path});
   }

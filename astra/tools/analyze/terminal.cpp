@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "astra/report/sections/fabric.h"
+#include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
 #include "astra/tools/analyze/reports.h"
 #include "system/input/quantity.h"
@@ -12,92 +13,89 @@
 namespace astra {
 namespace {
 
-using Words = std::vector<std::string>;
-
 constexpr std::size_t kMostRanksListed = 10;
 constexpr std::size_t kLongestGroup = 32;
-
-std::string decimals(double value, int places = 2) { return fmt::format("{:.{}f}", value, places); }
+constexpr const char* kTwoDecimals = "{:.2f}";
+constexpr const char* kThreeDecimals = "{:.3f}";
 
 std::string shortened(const std::string& group) {
   return group.size() > kLongestGroup ? group.substr(0, kLongestGroup - 3) + "..." : group;
 }
 
-Words series_row(const CallSeries& series, const SeriesFigures& figures, bool is_aicb) {
-  const double unit = is_aicb ? 1e9 / kGibibyte : 1;
+std::string series_lines(const AnalysedLog& analysed) {
+  const bool is_aicb = analysed.log.format == LogFormat::kAicb;
   const auto bandwidth = [&](const std::optional<SampleStatistics>& statistics) {
-    return statistics ? decimals(statistics->mean * unit) : "";
+    return statistics ? statistics->mean * (is_aicb ? 1e9 / kGibibyte : 1) : Cell();
   };
-  const auto spread = [&](double SampleStatistics::*part) {
-    return figures.time_us && series.times.size() > 1 ? decimals(*figures.time_us.*part) : "";
-  };
-  return {series.operation,
-          shortened(series.group),
-          series.phase,
-          series.ranks ? std::to_string(*series.ranks) : "?",
-          is_aicb ? aicb_size_text(series.size) : std::to_string(series.size.count()),
-          std::to_string(series.calls),
-          figures.time_us ? decimals(figures.time_us->mean) : "",
-          spread(&SampleStatistics::least),
-          spread(&SampleStatistics::median),
-          spread(&SampleStatistics::p90),
-          spread(&SampleStatistics::most),
-          bandwidth(figures.algbw),
-          bandwidth(figures.busbw),
-          figures.simulated ? decimals(in_microseconds(*figures.simulated)) : "",
-          figures.share ? decimals(100 * *figures.share, 0) + '%' : "",
-          figures.flagged ? "SLOW" : ""};
-}
-
-std::string series_table(const AnalysedLog& analysed) {
-  const MeasuredLog& log = analysed.log;
-  std::vector<Words> rows{{"collective", "group", "phase", "ranks", "size", "count", "time", "min",
-                           "p50", "p90", "max", "algbw", "busbw", "simulated", "speed", ""}};
-  for (std::size_t i = 0; i < log.series.size(); ++i) {
-    rows.push_back(series_row(log.series[i], analysed.figures[i], log.format == LogFormat::kAicb));
+  Table table;
+  for (std::size_t i = 0; i < analysed.log.series.size(); ++i) {
+    const CallSeries& series = analysed.log.series[i];
+    const SeriesFigures& figures = analysed.figures[i];
+    const SampleStatistics time = figures.time_us.value_or(SampleStatistics{});
+    const bool repeats = figures.time_us && series.times.size() > 1;
+    table.add_fields(
+        {{"collective", series.operation},
+         {"group", shortened(series.group)},
+         {"phase", series.phase},
+         {{"ranks", Unit::kNumber}, series.ranks ? series.ranks : Cell("?")},
+         {{"size", Unit::kBytes}, is_aicb ? aicb_size_text(series.size) : Cell(series.size)},
+         {{"count", Unit::kNumber}, series.calls},
+         {{"time", kTwoDecimals}, only_if(figures.time_us.has_value(), time.mean)},
+         {{"min", kTwoDecimals}, only_if(repeats, time.least)},
+         {{"p50", kTwoDecimals}, only_if(repeats, time.median)},
+         {{"p90", kTwoDecimals}, only_if(repeats, time.p90)},
+         {{"max", kTwoDecimals}, only_if(repeats, time.most)},
+         {{"algbw", kTwoDecimals}, bandwidth(figures.algbw)},
+         {{"busbw", kTwoDecimals}, bandwidth(figures.busbw)},
+         {{"simulated", kTwoDecimals}, figures.simulated},
+         {{"speed", "{:.0f}%"}, figures.share ? 100 * *figures.share : Cell()},
+         {"", only_if(figures.flagged, "SLOW")}});
   }
-  return aligned(rows, {.texts = 3});
+  return aligned(table);
 }
 
-std::string operation_table(const MeasuredLog& log) {
-  std::vector<Words> rows{{"operation", "group", "count", "elapsed ms", "transit", "wait", "idle",
-                           "p50 elapsed", "max"}};
+std::string operation_lines(const MeasuredLog& log) {
+  Table table{.columns = {"operation", "group", {"count", Unit::kNumber}}};
+  for (const char* name : {"elapsed ms", "transit", "wait", "idle", "p50 elapsed", "max"}) {
+    table.columns.emplace_back(name, kThreeDecimals);
+  }
   for (const OperationTimes& times : log.operations) {
     const SampleStatistics elapsed = statistics_of(times.elapsed_ms);
-    rows.push_back(
-        {times.operation, shortened(times.group), std::to_string(times.elapsed_ms.size()),
-         decimals(std::accumulate(times.elapsed_ms.begin(), times.elapsed_ms.end(), 0.0), 3),
-         decimals(times.transit_ms, 3), decimals(times.wait_ms, 3), decimals(times.idle_ms, 3),
-         decimals(elapsed.median, 3), decimals(elapsed.most, 3)});
+    table.rows.push_back({times.operation, shortened(times.group), times.elapsed_ms.size(),
+                          std::accumulate(times.elapsed_ms.begin(), times.elapsed_ms.end(), 0.0),
+                          times.transit_ms, times.wait_ms, times.idle_ms, elapsed.median,
+                          elapsed.most});
   }
-  return aligned(rows, {.texts = 2});
+  return aligned(table);
 }
 
-std::string transport_table(const MeasuredLog& log) {
-  std::vector<Words> rows{
-      {"operation", "group", "transport", "count", "MB", "ms", "mean GB/s", "min", "max"}};
+std::string transport_lines(const MeasuredLog& log) {
+  Table table{.columns = {"operation", "group", "transport", {"count", Unit::kNumber}}};
+  for (const char* name : {"MB", "ms"}) table.columns.emplace_back(name, kThreeDecimals);
+  for (const char* name : {"mean GB/s", "min", "max"}) table.columns.emplace_back(name, "{:.4f}");
   for (const TransportTraffic& traffic : log.transports) {
     const SampleStatistics bandwidth = statistics_of(traffic.bandwidths);
-    rows.push_back({traffic.operation, shortened(traffic.group), traffic.transport,
-                    std::to_string(traffic.bandwidths.size()), decimals(traffic.megabytes, 3),
-                    decimals(traffic.milliseconds, 3), decimals(bandwidth.mean, 4),
-                    decimals(bandwidth.least, 4), decimals(bandwidth.most, 4)});
+    table.rows.push_back({traffic.operation, shortened(traffic.group), traffic.transport,
+                          traffic.bandwidths.size(), traffic.megabytes, traffic.milliseconds,
+                          bandwidth.mean, bandwidth.least, bandwidth.most});
   }
-  return aligned(rows, {.texts = 3});
+  return aligned(table);
 }
 
-std::string rank_table(const MeasuredLog& log) {
-  std::vector<Words> rows{{"rank", "operations", "came last", "others waited ms", "its own wait"}};
+std::string rank_lines(const MeasuredLog& log) {
+  Table table;
+  for (const char* name : {"rank", "operations", "came last", "others waited ms", "its own wait"}) {
+    table.columns.emplace_back(name, kThreeDecimals);
+  }
   for (const RankWaiting& rank : log.ranks) {
-    if (rows.size() > kMostRanksListed) {
-      return aligned(rows, {.texts = 0}) +
+    if (table.rows.size() == kMostRanksListed) {
+      return aligned(table) +
              fmt::format("  and {} more in ranks.csv\n", log.ranks.size() - kMostRanksListed);
     }
-    rows.push_back({std::to_string(rank.rank), std::to_string(rank.operations),
-                    std::to_string(rank.came_last), decimals(rank.caused_ms, 3),
-                    decimals(rank.wait_ms, 3)});
+    table.rows.push_back(
+        {rank.rank, rank.operations, rank.came_last, rank.caused_ms, rank.wait_ms});
   }
-  return aligned(rows, {.texts = 0});
+  return aligned(table);
 }
 
 std::string heading_of(const AnalysedLog& analysed) {
@@ -134,8 +132,8 @@ std::string logs_table(const LogAnalysis& analysis, const Notes& notes) {
   std::string text;
   for (const AnalysedLog& each : analysis.logs) {
     text += heading_of(each);
-    for (const std::string& table : {operation_table(each.log), transport_table(each.log),
-                                     rank_table(each.log), series_table(each)}) {
+    for (const std::string& table : {operation_lines(each.log), transport_lines(each.log),
+                                     rank_lines(each.log), series_lines(each)}) {
       if (!table.empty()) text += table + '\n';
     }
   }

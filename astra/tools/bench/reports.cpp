@@ -5,13 +5,13 @@
 #include <nlohmann/json.hpp>
 
 #include "astra/report/sections/fabric.h"
-#include "astra/report/text/spreadsheet.h"
+#include "astra/report/sections/fleet_format.h"
+#include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
 
 namespace astra {
 namespace {
 
-constexpr int kBenchSchema = 1;
 constexpr int kMostDevicesListed = 4096;
 
 std::string test_name(Collective collective) {
@@ -82,35 +82,30 @@ std::string nccl_table(const Bench& bench, const std::vector<BenchRow>& rows,
 
 std::string bench_json(const Bench& bench, const std::vector<BenchRow>& rows,
                        const Topology& topology, const Settings& settings, const Notes& notes) {
-  nlohmann::ordered_json lines = nlohmann::ordered_json::array();
+  Table table{.columns = {"size_bytes", "count", "time_us", "algbw_gb_per_s", "busbw_gb_per_s"}};
   for (const BenchRow& row : rows) {
-    lines.push_back({{"size_bytes", row.size.count()},
-                     {"count", row.count},
-                     {"time_us", in_microseconds(row.time)},
-                     {"algbw_gb_per_s", row.algbw},
-                     {"busbw_gb_per_s", row.busbw}});
+    table.rows.push_back({row.size, row.count, row.time, row.algbw, row.busbw});
   }
-  return json_text({{"schema", kBenchSchema},
+  return json_text({{"schema", 1},
                     {"backend", settings.backend},
                     {"profile", settings.profile},
                     {"collective", name_of(kCollectives, bench.collective)},
                     {"gpus", bench.ranks},
                     {"type", bench.type.name},
                     {"mean_busbw_gb_per_s", mean_busbw(rows)},
-                    {"rows", lines},
+                    {"rows", table},
                     {"topology", topology_json(topology)},
                     {"assumptions", notes.assumptions()},
                     {"warnings", notes.warnings()}});
 }
 
 std::string fleet_jsonl(const Fleet& fleet) {
-  Spreadsheet sheet{fleet.metrics};
-  sheet.columns.insert(sheet.columns.begin(), "node");
+  Table table{.columns = {"node"}};
+  table.columns.insert(table.columns.end(), fleet.metrics.begin(), fleet.metrics.end());
   for (std::size_t node = 0; node < fleet.nodes.size(); ++node) {
-    std::vector<SheetCell>& row = sheet.rows.emplace_back(1, SheetCell(fleet.nodes[node]));
-    row.insert(row.end(), fleet.values[node].begin(), fleet.values[node].end());
+    table.rows.push_back(with_figures({fleet.nodes[node]}, fleet.values[node]));
   }
-  return json_lines(json_rows(sheet, "null"));
+  return json_lines(table);
 }
 
 }  // namespace astra

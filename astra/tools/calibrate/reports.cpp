@@ -6,15 +6,13 @@
 #include <nlohmann/json.hpp>
 
 #include "astra/measured/runs/accuracy.h"
+#include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
 
 namespace astra {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using Grouping = std::string (*)(const CalibratedRow&);
-
-constexpr int kCalibrationSchema = 1;
 
 std::string by_family(const CalibratedRow& row) { return row.family; }
 std::string by_set(const CalibratedRow& row) { return row.labels.set; }
@@ -23,14 +21,8 @@ std::string by_coverage(const CalibratedRow& row) {
   return row.unseen ? "GPU or stack in no other fold" : "GPU and stack in other folds";
 }
 
-struct GroupLine {
-  GroupError before;
-  GroupError after;
-  GroupError left_out;
-};
-
-/// The last is that of all the rows.
-std::vector<GroupLine> group_lines(const Fit& fit, Grouping group_of) {
+/// Mean errors in percent. The last row is that of all the runs.
+Table errors_of(const Fit& fit, Grouping group_of, std::string_view heading = "group") {
   const auto groups = [&](double CalibratedRow::*error) {
     std::vector<RowError> errors;
     for (const CalibratedRow& row : fit.rows) {
@@ -41,10 +33,17 @@ std::vector<GroupLine> group_lines(const Fit& fit, Grouping group_of) {
   const std::vector<GroupError> before = groups(&CalibratedRow::before);
   const std::vector<GroupError> after = groups(&CalibratedRow::after);
   const std::vector<GroupError> left_out = groups(&CalibratedRow::left_out);
-  std::vector<GroupLine> lines;
-  for (std::size_t i = 0; i < before.size(); ++i)
-    lines.push_back({before[i], after[i], left_out[i]});
-  return lines;
+  Table table{.columns = {heading,
+                          "rows",
+                          {"before", "{:.1f}%"},
+                          {"after", "{:.1f}%"},
+                          {"left out", "{:.1f}%"},
+                          {"worst left out", "{:+.1f}%"}}};
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    table.rows.push_back({before[i].group, before[i].rows, 100 * before[i].mean,
+                          100 * after[i].mean, 100 * left_out[i].mean, 100 * left_out[i].worst});
+  }
+  return table;
 }
 
 std::string_view remark(const FittedConstant& constant) {
@@ -63,27 +62,13 @@ std::string constants_text(const Fit& fit) {
   return text;
 }
 
-std::string errors_text(std::string_view title, const std::vector<GroupLine>& lines) {
-  std::string text = fmt::format("\n{:<32} {:>6} {:>8} {:>8} {:>9} {:>15}\n", title, "rows",
-                                 "before", "after", "left out", "worst left out");
-  for (const auto& [before, after, left_out] : lines) {
-    text += fmt::format("  {:<30} {:>6} {:>7.1f}% {:>7.1f}% {:>8.1f}% {:>+14.1f}%\n",
-                        terminal_text(before.group), before.rows, 100 * before.mean,
-                        100 * after.mean, 100 * left_out.mean, 100 * left_out.worst);
-  }
-  return text;
+std::string errors_text(const Table& errors) {
+  return '\n' + laid_out(errors, {"{:<32} {:>6} {:>8} {:>8} {:>9} {:>15}"});
 }
 
-Json errors_json(const std::vector<GroupLine>& lines) {
-  Json list = Json::array();
-  for (const auto& [before, after, left_out] : lines) {
-    list.push_back({{"group", before.group},
-                    {"rows", before.rows},
-                    {"before_percent", 100 * before.mean},
-                    {"after_percent", 100 * after.mean},
-                    {"left_out_percent", 100 * left_out.mean}});
-  }
-  return list;
+Json errors_json(const Fit& fit, Grouping group_of) {
+  return errors_of(fit, group_of)
+      .renamed({"group", "rows", "before_percent", "after_percent", "left_out_percent"});
 }
 
 }  // namespace
@@ -93,13 +78,13 @@ std::string calibration_table(const std::vector<Fit>& fits) {
   for (const Fit& fit : fits) {
     text += fmt::format("{}Fit to {} ({} rows), checked by leaving out {}.\n\n",
                         text.empty() ? "" : "\n", fit.kind, fit.rows.size(), fit.left_out);
-    text += constants_text(fit) + errors_text("Mean error by family", group_lines(fit, by_family));
+    text += constants_text(fit) + errors_text(errors_of(fit, by_family, "Mean error by family"));
     // With one set or none, the lines would only repeat that of all the rows.
-    if (const auto sets = group_lines(fit, by_set); sets.size() > 2) {
-      text += errors_text("Mean error by set", sets);
+    if (const Table sets = errors_of(fit, by_set, "Mean error by set"); sets.rows.size() > 2) {
+      text += errors_text(sets);
     }
     if (std::ranges::any_of(fit.rows, &CalibratedRow::unseen)) {
-      text += errors_text("Mean error by coverage", group_lines(fit, by_coverage));
+      text += errors_text(errors_of(fit, by_coverage, "Mean error by coverage"));
     }
   }
   return text;
@@ -118,25 +103,25 @@ std::string calibration_json(const std::vector<Fit>& fits) {
     list.push_back({{"kind", fit.kind},
                     {"left_out", fit.left_out},
                     {"constants", constants},
-                    {"families", errors_json(group_lines(fit, by_family))},
-                    {"sets", errors_json(group_lines(fit, by_set))},
-                    {"coverage", errors_json(group_lines(fit, by_coverage))}});
+                    {"families", errors_json(fit, by_family)},
+                    {"sets", errors_json(fit, by_set)},
+                    {"coverage", errors_json(fit, by_coverage)}});
   }
-  return json_text({{"schema", kCalibrationSchema}, {"fits", list}});
+  return json_text({{"schema", 1}, {"fits", list}});
 }
 
 std::string calibration_csv(const std::vector<Fit>& fits) {
-  std::string text = "file,line,case,set,family,before_percent,after_percent,left_out_percent\n";
+  CsvWriter csv({"file", "line", "case", "set", "family", "before_percent", "after_percent",
+                 "left_out_percent"},
+                "{:.2f}");
   for (const Fit& fit : fits) {
     for (const CalibratedRow& row : fit.rows) {
       const Labels& labels = row.labels;
-      text +=
-          fmt::format("{},{},{},{},{},{:.2f},{:.2f},{:.2f}\n", csv_text(labels.where.file),
-                      labels.where.line, csv_text(labels.name), csv_text(labels.set),
-                      csv_text(row.family), 100 * row.before, 100 * row.after, 100 * row.left_out);
+      csv.add({labels.where.file, labels.where.line, labels.name, labels.set, row.family,
+               100 * row.before, 100 * row.after, 100 * row.left_out});
     }
   }
-  return text;
+  return csv.finish();
 }
 
 }  // namespace astra

@@ -9,16 +9,13 @@
 #include "astra/report/sections/description.h"
 #include "astra/report/sections/fabric.h"
 #include "astra/report/sections/goodput.h"
+#include "astra/report/table/formats.h"
 #include "astra/report/text/part_names.h"
 #include "astra/report/text/text_output.h"
 #include "system/input/quantity.h"
 
 namespace astra {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-constexpr int kComparisonSchema = 1;
 
 Json spread_json(const Spread& spread) {
   return {{"mean", in_microseconds(spread.mean)},
@@ -45,55 +42,77 @@ std::string job_names(const Comparison& comparison) {
   return names;
 }
 
-std::string disturbances_of(const Variant& variant, std::string_view separator) {
-  std::string text;
-  for (const auto& [name, line] : disturbance_description(variant.settings)) {
-    text += fmt::format("{}{}: {}", separator, name, terminal_text(line));
-  }
-  return text;
-}
-
 /// The fastest and the slowest variant.
 page::Figures extremes(const Comparison& comparison) {
   const std::vector<VariantResult>& results = comparison.results;
   const auto mean = [](const VariantResult& result) { return result.total().mean; };
   const auto figure = [&](const char* label, auto result) {
-    return page::Figure{label, mean(*result), page::Unit::kTime,
+    return page::Figure{label, mean(*result), Unit::kTime,
                         comparison.variants[result - results.begin()].name};
   };
   const auto [fastest, slowest] = std::ranges::minmax_element(results, {}, mean);
   const double gap = mean(*fastest).is_zero() ? 0 : mean(*slowest) / mean(*fastest) - 1;
   return {{figure("Fastest", fastest),
            figure("Slowest", slowest),
-           {"Difference", gap, page::Unit::kChange, "over the fastest"}}};
+           {"Difference", gap, Unit::kChange, "over the fastest"}}};
 }
 
-std::string goodput_lines(const Comparison& comparison) {
-  std::string text;
-  const auto add_line = [&](std::string_view name, const auto& cell) {
-    text += fmt::format("{:<18}", name);
-    for (const std::optional<Goodput>& goodput : comparison.goodputs) {
-      text += fmt::format("{:>19}", goodput ? cell(goodput->outlook()) : "never");
-    }
-    text += '\n';
-  };
-  add_line("Days, median", [](const Outlook& one) { return days_text(one.median); });
-  add_line("  95th percentile", [](const Outlook& one) { return days_text(one.p95); });
-  add_line("  goodput",
-           [](const Outlook& one) { return fmt::format("{:.1f}%", 100 * one.goodput); });
-  add_line("  checkpoint every", [](const Outlook& one) { return readable(one.interval); });
+/// Such as "flow backend, ecmp routing, ...", and then the placement and the faults.
+std::string network_text(const Variant& variant, std::string_view separator) {
+  const std::string& backend = variant.settings.backend;
+  std::string text = backend + " backend, " + transport_line(variant.topology, backend);
+  for (const auto& [name, line] : disturbance_description(variant.settings)) {
+    text += fmt::format("{}{}: {}", separator, name, terminal_text(line));
+  }
   return text;
 }
 
+/// A column for each variant.
+std::string side_by_side(const Comparison& comparison) {
+  const std::vector<VariantResult>& results = comparison.results;
+  Table table{.columns = {""}};
+  LineLayout layout{.pattern = "{:<18}", .indent = 0};
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    table.columns.emplace_back(fmt::format("({})", i + 1), Unit::kChange);
+    layout.pattern += "{:>19}";
+  }
+  const auto add_row = [&](std::string_view name, const auto& variants, const auto& cell_of) {
+    Table::Row& row = table.rows.emplace_back(1, name);
+    for (const auto& variant : variants) row.emplace_back(cell_of(variant));
+  };
+  add_row("Iteration", results, [](const auto& one) { return mean_and_deviation(one.total()); });
+  for (const auto& part : kIterationParts) {
+    const auto is_idle = [&](const auto& one) { return one.part(part.value).most.is_zero(); };
+    if (std::ranges::all_of(results, is_idle)) continue;
+    add_row(fmt::format("  {}", part.name), results,
+            [&](const auto& one) { return mean_and_deviation(one.part(part.value)); });
+  }
+  add_row(comparison.jobs == 1 ? "Against (1)" : "Against its first", results,
+          [&](const auto& one) { return over_baseline(comparison, one) - 1; });
+  add_row("Seeds", results, [](const auto& one) { return one.seeds.size(); });
+  add_row("  fastest", results, [](const auto& one) { return one.total().least; });
+  add_row("  slowest", results, [](const auto& one) { return one.total().most; });
+  const auto add_outlook = [&](std::string_view name, const auto& text_of) {
+    if (comparison.goodputs.empty()) return;
+    add_row(name, comparison.goodputs,
+            [&](const auto& one) { return one ? text_of(one->outlook()) : "never"; });
+  };
+  add_outlook("Days, median", [](const Outlook& one) { return days_text(one.median); });
+  add_outlook("  95th percentile", [](const Outlook& one) { return days_text(one.p95); });
+  add_outlook("  goodput",
+              [](const Outlook& one) { return fmt::format("{:.1f}%", 100 * one.goodput); });
+  add_outlook("  checkpoint every", [](const Outlook& one) { return readable(one.interval); });
+  return laid_out(table, layout);
+}
+
 page::Section whole_runs(const Comparison& comparison) {
-  using page::Unit;
   page::Bars bars{"Where the days go", Unit::kNumber, run_parts()};
-  page::Table table{"",
-                    {{"variant"},
-                     {"median days", Unit::kNumber, true},
-                     {"95th percentile", Unit::kNumber},
-                     {"goodput", Unit::kShare},
-                     {"checkpoint every"}}};
+  Table table{"",
+              {"variant",
+               {"median days", Unit::kNumber, true},
+               {"95th percentile", Unit::kNumber},
+               {"goodput", Unit::kShare},
+               "checkpoint every"}};
   for (std::size_t i = 0; i < comparison.goodputs.size(); ++i) {
     const std::string& name = comparison.variants[i].name;
     const std::optional<Goodput>& goodput = comparison.goodputs[i];
@@ -116,44 +135,18 @@ page::Section whole_runs(const Comparison& comparison) {
 std::string comparison_table(const Comparison& comparison) {
   const std::vector<Variant>& variants = comparison.variants;
   std::string text = fmt::format("Job  {}\n", terminal_text(job_names(comparison)));
-  std::string head = fmt::format("\n{:<18}", "");
   for (std::size_t i = 0; i < variants.size(); ++i) {
-    text += fmt::format("{:<4} {}\n     {}\n     {} backend, {}{}\n", fmt::format("({})", i + 1),
+    text += fmt::format("{:<4} {}\n     {}\n     {}\n", fmt::format("({})", i + 1),
                         terminal_text(variants[i].name), cluster_line(variants[i].topology),
-                        variants[i].settings.backend,
-                        transport_line(variants[i].topology, variants[i].settings.backend),
-                        disturbances_of(variants[i], "\n     "));
-    head += fmt::format("{:>19}", fmt::format("({})", i + 1));
+                        network_text(variants[i], "\n     "));
   }
-  text += head + '\n';
-  const auto add_line = [&](std::string_view name, const auto& cell) {
-    text += fmt::format("{:<18}", name);
-    for (const VariantResult& result : comparison.results)
-      text += fmt::format("{:>19}", cell(result));
-    text += '\n';
-  };
-  add_line("Iteration", [](const auto& result) { return mean_and_deviation(result.total()); });
-  for (const auto& part : kParts) {
-    const auto spent = [&](const VariantResult& result) { return result.part(part.value); };
-    if (std::ranges::all_of(comparison.results,
-                            [&](const auto& one) { return spent(one).most.is_zero(); }))
-      continue;
-    add_line(fmt::format("  {}", part.name),
-             [&](const auto& result) { return mean_and_deviation(spent(result)); });
-  }
-  add_line(comparison.jobs == 1 ? "Against (1)" : "Against its first", [&](const auto& result) {
-    return fmt::format("{:+.1f}%", 100 * (over_baseline(comparison, result) - 1));
-  });
-  add_line("Seeds", [](const auto& result) { return result.seeds.size(); });
-  add_line("  fastest", [](const auto& result) { return readable(result.total().least); });
-  add_line("  slowest", [](const auto& result) { return readable(result.total().most); });
-  if (!comparison.goodputs.empty()) text += goodput_lines(comparison);
-  return text + "\nTimes are means over the seeds, with their standard deviation.\n" +
+  return text + '\n' + side_by_side(comparison) +
+         "\nTimes are means over the seeds, with their standard deviation.\n" +
          assumption_lines(comparison.notes);
 }
 
 std::string comparison_json(const Comparison& comparison) {
-  Json root{{"schema", kComparisonSchema}, {"job", job_names(comparison)}};
+  Json root{{"schema", 1}, {"job", job_names(comparison)}};
   for (std::size_t i = 0; i < comparison.variants.size(); ++i) {
     const Variant& variant = comparison.variants[i];
     const VariantResult& result = comparison.results[i];
@@ -182,31 +175,25 @@ std::string comparison_json(const Comparison& comparison) {
 }
 
 std::string comparison_page(const Comparison& comparison) {
-  using page::Unit;
   page::Bars bars{"Where the time goes", Unit::kTime, page::iteration_parts()};
-  page::Table table{"",
-                    {{"variant"},
-                     {"iteration", Unit::kTime, true},
-                     {"against the first", Unit::kChange},
-                     {"seeds", Unit::kNumber},
-                     {"fastest", Unit::kTime},
-                     {"slowest", Unit::kTime},
-                     {"deviation", Unit::kTime}}};
+  Table table;
   std::vector<page::Item> inputs;
   for (std::size_t i = 0; i < comparison.variants.size(); ++i) {
     const Variant& variant = comparison.variants[i];
     const std::string& name = variant.name;
     const VariantResult& result = comparison.results[i];
     Ledger means;
-    for (const auto& part : kParts) means[part.value] = result.part(part.value).mean;
+    for (const auto& part : kIterationParts) means[part.value] = result.part(part.value).mean;
     bars.bars.push_back(page::bar_of(name, means));
     const Spread total = result.total();
-    table.rows.push_back({name, total.mean, over_baseline(comparison, result) - 1,
-                          std::ssize(result.seeds), total.least, total.most, total.deviation});
-    inputs.push_back({name, fmt::format("{}; {} backend, {}{}", cluster_line(variant.topology),
-                                        variant.settings.backend,
-                                        transport_line(variant.topology, variant.settings.backend),
-                                        disturbances_of(variant, ". "))});
+    table.add_fields({{"variant", name},
+                      {{"iteration", Unit::kTime, true}, total.mean},
+                      {{"against the first", Unit::kChange}, over_baseline(comparison, result) - 1},
+                      {{"seeds", Unit::kNumber}, result.seeds.size()},
+                      {{"fastest", Unit::kTime}, total.least},
+                      {{"slowest", Unit::kTime}, total.most},
+                      {{"deviation", Unit::kTime}, total.deviation}});
+    inputs.push_back({name, cluster_line(variant.topology) + "; " + network_text(variant, ". ")});
   }
   page::Page page{"Comparison: " + job_names(comparison),
                   "Times are means over the seeds.",
@@ -219,22 +206,23 @@ std::string comparison_page(const Comparison& comparison) {
 }
 
 std::string comparison_csv(const Comparison& comparison) {
-  std::string text = "variant,backend,gpus,seed,total_us,compute_us,bubble_us";
-  for (const auto& cause : kCommunicationCauses) text += fmt::format(",exposed_{}_us", cause.name);
+  Table table{
+      .columns = {"variant", "backend", "gpus", "seed", "total_us", "compute_us", "bubble_us"}};
+  for (const auto& cause : kCommunicationCauses) {
+    table.columns.emplace_back(fmt::format("exposed_{}_us", cause.name));
+  }
   for (std::size_t i = 0; i < comparison.variants.size(); ++i) {
     const Variant& variant = comparison.variants[i];
     std::uint64_t seed = variant.settings.seed;
     for (const Ledger& ledger : comparison.results[i].seeds) {
-      text += fmt::format("\n{},{},{},{}", csv_text(variant.name), variant.settings.backend,
-                          comparison.results[i].gpus, seed++);
-      const auto add = [&](Time time) { text += fmt::format(",{:.6f}", in_microseconds(time)); };
-      add(ledger.total());
-      add(ledger[Cause::kCompute]);
-      add(ledger[Cause::kBubble]);
-      for (const auto& cause : kCommunicationCauses) add(ledger[cause.value]);
+      table.rows.push_back({variant.name, variant.settings.backend, comparison.results[i].gpus,
+                            std::to_string(seed++), ledger.total(), ledger[Cause::kCompute],
+                            ledger[Cause::kBubble]});
+      for (const auto& cause : kCommunicationCauses)
+        table.rows.back().emplace_back(ledger[cause.value]);
     }
   }
-  return text + '\n';
+  return csv_of(table, "{:.6f}");
 }
 
 }  // namespace astra

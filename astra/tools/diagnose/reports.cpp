@@ -3,11 +3,9 @@
 #include <fmt/format.h>
 
 #include <set>
-#include <utility>
 #include <vector>
 
-#include "astra/report/text/spreadsheet.h"
-#include "astra/report/text/text_output.h"
+#include "astra/report/table/formats.h"
 
 namespace astra {
 namespace {
@@ -16,59 +14,52 @@ std::string comma_list(const std::set<std::string>& texts) {
   return fmt::format("{}", fmt::join(texts, ","));
 }
 
-std::string diagnosis_text(const Spreadsheet& sheet, FleetFormat format) {
-  if (format == FleetFormat::kCsv) return sheet_csv(sheet);
-  if (format == FleetFormat::kMarkdown) return markdown_of(sheet);
-  const std::vector<std::string> objects = json_rows(sheet, json_string(kNotAvailable));
-  return format == FleetFormat::kJson ? json_list(objects) + '\n' : json_lines(objects);
+std::string diagnosis_text(const Table& table, FleetFormat format) {
+  constexpr std::string_view kAbsent = R"("N/A")";
+  if (format == FleetFormat::kCsv) return csv_of(table, kFleetNumberFormat);
+  if (format == FleetFormat::kMarkdown) return markdown_of(table);
+  return format == FleetFormat::kJson ? json_list(table, kAbsent) + '\n'
+                                      : json_lines(table, kAbsent);
 }
 
 }  // namespace
 
 std::string defective_nodes_text(const Fleet& fleet, const Diagnosis& diagnosis,
                                  FleetFormat format) {
-  Spreadsheet sheet{{"index", "Category", "Defective Details"}};
+  Table table{.columns = {"index", "Category", "Defective Details"}};
   if (format == FleetFormat::kJson) {
-    sheet.columns = {"index", "diagnosis/category", "diagnosis/issue_details"};
+    table.columns = {"index", "diagnosis/category", "diagnosis/issue_details"};
   }
-  for (const auto& column : diagnosis.columns)
-    sheet.columns.push_back(fleet.metrics[column.metric]);
+  for (const auto& [metric, is_variance] : diagnosis.columns) {
+    table.columns.emplace_back(fleet.metrics[metric], is_variance ? Unit::kChange : Unit::kNumber);
+  }
   for (const DefectiveNode& node : diagnosis.defective) {
-    std::vector<SheetCell> row{fleet.nodes[node.node], comma_list(node.categories),
-                               comma_list(node.reasons)};
-    for (std::size_t i = 0; i < node.figures.size(); ++i) {
-      const double figure = node.figures[i];
-      if (diagnosis.columns[i].is_variance) {
-        row.emplace_back(Variance{rounded_as("{:.10f}", figure)});
-      } else {
-        row.emplace_back(figure);
-      }
+    std::vector<double> figures = node.figures;
+    for (std::size_t i = 0; i < figures.size(); ++i) {
+      if (diagnosis.columns[i].is_variance) figures[i] = rounded_as("{:.10f}", figures[i]);
     }
-    sheet.rows.push_back(std::move(row));
+    table.rows.push_back(with_figures(
+        {fleet.nodes[node.node], comma_list(node.categories), comma_list(node.reasons)}, figures));
   }
-  return diagnosis_text(sheet, format);
+  return diagnosis_text(table, format);
 }
 
 std::string all_nodes_text(const Fleet& fleet, const Diagnosis& diagnosis, FleetFormat format) {
-  Spreadsheet sheet{{"index", "Accept", "Number Of Issues", "Category", "Defective Details"}};
+  Table table{.columns = {"index", "Accept", "Number Of Issues", "Category", "Defective Details"}};
   if (format == FleetFormat::kJson) {
-    sheet.columns = {"index", "diagnosis/accept", "diagnosis/issue_num", "diagnosis/category",
+    table.columns = {"index", "diagnosis/accept", "diagnosis/issue_num", "diagnosis/category",
                      "diagnosis/issue_details"};
   }
-  sheet.columns.insert(sheet.columns.end(), fleet.metrics.begin(), fleet.metrics.end());
-  for (const std::string& node : fleet.nodes) {
-    sheet.rows.push_back({node, true, 0.0, kNoFigure, kNoFigure});
+  table.columns.insert(table.columns.end(), fleet.metrics.begin(), fleet.metrics.end());
+  for (std::size_t node = 0; node < fleet.nodes.size(); ++node) {
+    table.rows.push_back(with_figures({fleet.nodes[node], true, 0, {}, {}}, fleet.values[node]));
   }
   for (const DefectiveNode& node : diagnosis.defective) {
-    sheet.rows[node.node] = {fleet.nodes[node.node], false,
-                             static_cast<double>(node.reasons.size()), comma_list(node.categories),
-                             comma_list(node.reasons)};
+    table.rows[node.node] = with_figures({fleet.nodes[node.node], false, node.reasons.size(),
+                                          comma_list(node.categories), comma_list(node.reasons)},
+                                         fleet.values[node.node]);
   }
-  for (std::size_t node = 0; node < fleet.nodes.size(); ++node) {
-    std::vector<SheetCell>& row = sheet.rows[node];
-    row.insert(row.end(), fleet.values[node].begin(), fleet.values[node].end());
-  }
-  return diagnosis_text(sheet, format);
+  return diagnosis_text(table, format);
 }
 
 }  // namespace astra

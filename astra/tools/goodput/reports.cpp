@@ -7,16 +7,10 @@
 
 #include "astra/report/sections/description.h"
 #include "astra/report/sections/goodput.h"
+#include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
 
 namespace astra {
-namespace {
-
-using Json = nlohmann::ordered_json;
-
-constexpr int kGoodputSchema = 1;
-
-}  // namespace
 
 std::string goodput_table(const GoodputReport& report) {
   return description_lines(report.inputs, kScenarioNameWidth) + goodput_summary(report.goodput) +
@@ -24,7 +18,7 @@ std::string goodput_table(const GoodputReport& report) {
 }
 
 std::string goodput_json(const GoodputReport& report) {
-  Json root{{"schema", kGoodputSchema},
+  Json root{{"schema", 1},
             {"job", report.job},
             {"gpus", std::llround(report.goodput.scenario.parts[kGpuFailure])}};
   add_goodput_json(root, report.goodput);

@@ -7,15 +7,13 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
 #include "system/input/quantity.h"
 
 namespace astra {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-constexpr int kChannelsSchema = 1;
 constexpr std::array kHostColours{"#dbe9f6", "#fdebd0", "#e8dff5", "#d9f0e3",
                                   "#fbe0e6", "#f6f3c9", "#d5f1f4", "#e7e0d8"};
 
@@ -31,15 +29,15 @@ std::string dot_text(std::string_view text) {
 }
 
 /// The channels that one box stands for.
-struct AlikeChannels {
+struct IdenticalChannels {
   const ChannelGraph* graph;
   std::vector<int> channels;
 };
 
-std::vector<AlikeChannels> merge_alike(const std::vector<ChannelGraph>& graphs) {
-  std::vector<AlikeChannels> merged;
+std::vector<IdenticalChannels> merge_alike(const std::vector<ChannelGraph>& graphs) {
+  std::vector<IdenticalChannels> merged;
   for (const ChannelGraph& graph : graphs) {
-    auto same = std::ranges::find_if(merged, [&](const AlikeChannels& other) {
+    auto same = std::ranges::find_if(merged, [&](const IdenticalChannels& other) {
       return other.graph->algorithm == graph.algorithm && other.graph->edges == graph.edges;
     });
     if (same == merged.end()) same = merged.insert(same, {&graph, {}});
@@ -57,7 +55,7 @@ std::string edge_style(const ChannelEdge& edge) {
                      is_network(edge.transport) ? ", style=dashed" : "");
 }
 
-std::string box_title(const AlikeChannels& alike) {
+std::string box_title(const IdenticalChannels& alike) {
   const ChannelGraph& graph = *alike.graph;
   const char* flaw = graph.algorithm == Algorithm::kRing ? " (open)" : " (incomplete)";
   return fmt::format("{} {}{}", name_of(kAlgorithms, graph.algorithm), ranges_text(alike.channels),
@@ -68,7 +66,7 @@ class ChannelDrawing {
  public:
   void add(const CommunicatorMap& communicator, const std::string& heading) {
     for (const auto& entry : communicator.hosts) colours_.emplace(entry.second, colours_.size());
-    for (const AlikeChannels& alike : merge_alike(communicator.graphs)) {
+    for (const IdenticalChannels& alike : merge_alike(communicator.graphs)) {
       const ChannelGraph& graph = *alike.graph;
       box_ = fmt::format("c{}_{}{}", communicator.number, name_of(kAlgorithms, graph.algorithm),
                          graph.channel);
@@ -185,7 +183,7 @@ std::string channels_json(const ChannelMap& map, const Notes& notes) {
   for (const CommunicatorMap& communicator : map.communicators) {
     communicators.push_back(communicator_json(communicator));
   }
-  return json_text({{"schema", kChannelsSchema},
+  return json_text({{"schema", 1},
                     {"library", map.library},
                     {"lines", map.lines},
                     {"lines_not_understood", map.lines_not_understood},

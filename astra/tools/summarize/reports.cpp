@@ -3,55 +3,56 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
 #include <vector>
 
-#include "astra/report/text/spreadsheet.h"
+#include "astra/report/table/formats.h"
 
 namespace astra {
 namespace {
 
 constexpr int kFleetSchema = 1;
 
-Spreadsheet sheet_of(SummaryTable table, const Fleet& fleet, const FleetSummary& summary) {
-  Spreadsheet sheet;
-  if (table == SummaryTable::kStatistics) {
-    sheet.columns = {"category", "metric", "statistics", "values"};
-    for (const auto& entry : summary.statistics) {
-      sheet.rows.push_back({entry.category, entry.series, entry.name, entry.value});
+Table summary_table(SummaryTable which, const Fleet& fleet, const FleetSummary& summary) {
+  Table table;
+  if (which == SummaryTable::kStatistics) {
+    table.columns = {"category", "metric", "statistics", "values"};
+    for (const auto& [category, series, name, value] : summary.statistics) {
+      table.rows.push_back({category, series, name, figure_cell(value)});
     }
-  } else if (table == SummaryTable::kOutliers) {
-    sheet.columns = {"node", "metric", "value", "lower_fence", "upper_fence", "extreme"};
+  } else if (which == SummaryTable::kOutliers) {
+    table = {"Outliers", {"node", "metric", "value", "lower_fence", "upper_fence", "extreme"}};
     for (const auto& entry : summary.outliers) {
-      sheet.rows.push_back({fleet.nodes[entry.node], fleet.metrics[entry.metric], entry.value,
-                            entry.lower_fence, entry.upper_fence, entry.is_extreme});
+      table.rows.push_back({fleet.nodes[entry.node], fleet.metrics[entry.metric],
+                            figure_cell(entry.value), figure_cell(entry.lower_fence),
+                            figure_cell(entry.upper_fence), entry.is_extreme});
     }
   } else {
-    sheet.columns = {"metric"};
+    table = {"Correlation", {"metric"}};
     for (std::size_t i = 0; i < summary.correlated.size(); ++i) {
-      sheet.columns.push_back(summary.correlated[i]);
-      std::vector<SheetCell>& row = sheet.rows.emplace_back(1, SheetCell(summary.correlated[i]));
-      row.insert(row.end(), summary.correlation[i].begin(), summary.correlation[i].end());
+      table.columns.emplace_back(summary.correlated[i]);
+      table.rows.push_back(with_figures({summary.correlated[i]}, summary.correlation[i]));
     }
   }
-  return sheet;
+  return table;
 }
 
-/// A table for each category.
+std::string markdown_section(const Table& table) {
+  return fmt::format("## {}\n{}\n", markdown_text(table.title),
+                     table.rows.empty() ? "None.\n" : markdown_of(table));
+}
+
+/// A section for each category.
 std::string statistics_markdown(const FleetSummary& summary) {
-  std::vector<std::pair<std::string, Spreadsheet>> sections;
-  for (const auto& entry : summary.statistics) {
-    auto section = std::ranges::find_if(
-        sections, [&](const auto& other) { return other.first == entry.category; });
-    if (section == sections.end()) {
-      section = sections.insert(section, {entry.category, {{"metric", "statistics", "values"}}});
+  std::vector<Table> tables;
+  for (const auto& [category, series, name, value] : summary.statistics) {
+    auto table = std::ranges::find(tables, category, &Table::title);
+    if (table == tables.end()) {
+      table = tables.insert(table, {category, {"metric", "statistics", "values"}});
     }
-    section->second.rows.push_back({entry.series, entry.name, entry.value});
+    table->rows.push_back({series, name, figure_cell(value)});
   }
   std::string text;
-  for (const auto& [category, sheet] : sections) {
-    text += fmt::format("## {}\n{}\n", markdown_text(category), markdown_of(sheet));
-  }
+  for (const Table& table : tables) text += markdown_section(table);
   return text;
 }
 
@@ -60,26 +61,22 @@ std::string statistics_markdown(const FleetSummary& summary) {
 std::string fleet_summary_text(const Fleet& fleet, const FleetSummary& summary, FleetFormat format,
                                std::optional<SummaryTable> only) {
   if (format == FleetFormat::kCsv) {
-    return sheet_csv(sheet_of(only.value_or(SummaryTable::kStatistics), fleet, summary));
+    return csv_of(summary_table(only.value_or(SummaryTable::kStatistics), fleet, summary),
+                  kFleetNumberFormat);
   }
   std::string text;
-  for (const auto& [name, table] : kSummaryTables) {
-    if (only.value_or(table) != table) continue;
-    const Spreadsheet sheet = sheet_of(table, fleet, summary);
+  for (const auto& [name, which] : kSummaryTables) {
+    if (only.value_or(which) != which) continue;
+    Table table = summary_table(which, fleet, summary);
     if (format == FleetFormat::kJson) {
-      text += fmt::format(",\n\"{}\": {}", name, json_list(json_rows(sheet, "null")));
+      text += fmt::format(",\n\"{}\": {}", name, json_list(table));
     } else if (format == FleetFormat::kJsonLines) {
-      for (const std::string& object : json_rows(sheet, "null")) {
-        text += fmt::format(R"({{"schema": {}, "table": "{}", {})", kFleetSchema, name,
-                            object.substr(1));
-        text += '\n';
-      }
-    } else if (table == SummaryTable::kStatistics) {
-      text += statistics_markdown(summary);
+      table.columns.insert(table.columns.begin(), {"schema", "table"});
+      for (Table::Row& row : table.rows) row.insert(row.begin(), {kFleetSchema, name});
+      text += json_lines(table);
     } else {
-      text +=
-          fmt::format("## {}\n{}\n", table == SummaryTable::kOutliers ? "Outliers" : "Correlation",
-                      sheet.rows.empty() ? "None.\n" : markdown_of(sheet));
+      text += which == SummaryTable::kStatistics ? statistics_markdown(summary)
+                                                 : markdown_section(table);
     }
   }
   return format == FleetFormat::kJson ? fmt::format("{{\"schema\": {}{}}}\n", kFleetSchema, text)

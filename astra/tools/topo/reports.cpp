@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "astra/report/sections/fabric.h"
+#include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
 
 namespace astra {
@@ -18,20 +19,18 @@ std::string fabric_table(const Topology& topology, const FabricFigures& figures)
       "Bisection  {}\nDiameter   {} links\n",
       cluster_line(topology), transport_line(topology), topology.shape.gpus, figures.nvswitches,
       figures.switches, figures.links, terabits(figures.bisection), figures.diameter);
-  constexpr std::string_view kLine = "{:<6}{:>9}{:>16}{:>16}{:>10}\n";
-  if (!figures.tiers.empty())
-    text += "\n" + fmt::format(kLine, "Tier", "switches", "down", "up", "ratio");
-  for (const TierFigures& tier : figures.tiers) {
-    const bool is_top = tier.up.is_zero();
-    text += fmt::format(kLine, &tier - figures.tiers.data() + 1, tier.switches, terabits(tier.down),
-                        is_top ? "-" : terabits(tier.up),
-                        is_top ? "-" : fmt::format("{:.3g}:1", tier.down / tier.up));
+  Table tiers{.columns = {"Tier", "switches", "down", "up", {"ratio", "{:.3g}:1"}}};
+  for (const auto& [switches, down, up] : figures.tiers) {
+    tiers.rows.push_back({tiers.rows.size() + 1, switches, terabits(down),
+                          only_if(!up.is_zero(), terabits(up)), up.is_zero() ? Cell() : down / up});
   }
-  return text;
+  if (tiers.rows.empty()) return text;
+  return text + '\n' +
+         laid_out(tiers, {.pattern = "{:<6}{:>9}{:>16}{:>16}{:>10}", .indent = 0, .absent = "-"});
 }
 
 std::string fabric_json(const Topology& topology, const FabricFigures& figures) {
-  nlohmann::ordered_json json{{"schema", 1}};
+  Json json{{"schema", 1}};
   json.update(topology_json(topology));
   json.update({{"tiers", figures.tiers.size()},
                {"nvswitches", figures.nvswitches},
@@ -39,7 +38,7 @@ std::string fabric_json(const Topology& topology, const FabricFigures& figures) 
                {"links", figures.links},
                {"bisection_gbps", in_gigabits_per_second(figures.bisection)},
                {"diameter", figures.diameter},
-               {"by_tier", nlohmann::ordered_json::array()}});
+               {"by_tier", Json::array()}});
   for (const TierFigures& tier : figures.tiers) {
     json["by_tier"].push_back({{"switches", tier.switches},
                                {"down_gbps", in_gigabits_per_second(tier.down)},

@@ -50,7 +50,7 @@ std::string flows_table(const NetworkLog& log, const Topology& topology, const S
     text += fmt::format("{:<6}{:>12}{:>10.2f}\n", times[i].name,
                         readable(microseconds(times[i].value)), slowdowns[i].value);
   }
-  return text + packets_table(log);
+  return text + packets_lines(log);
 }
 
 std::string flows_json(const NetworkLog& log, const Topology& topology, const Settings& settings) {

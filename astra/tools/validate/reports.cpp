@@ -7,15 +7,12 @@
 #include <nlohmann/json.hpp>
 
 #include "astra/report/page/chart.h"
+#include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
 #include "system/input/quantity.h"
 
 namespace astra {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-constexpr int kValidationSchema = 1;
 
 bool of_collectives(const Validation& validation) {
   return validation.measurements.at(0).run.collective() != nullptr;
@@ -28,28 +25,26 @@ std::string csv_line(std::vector<std::string> cells) {
   return fmt::format("{}\n", fmt::join(cells, ","));
 }
 
-std::string error_lines(std::string_view title, const std::vector<GroupError>& groups) {
-  if (groups.empty()) return "";
-  std::string text =
-      fmt::format("\n{:<40} {:>6} {:>8} {:>8} {:>8}\n", title, "rows", "mean", "bias", "worst");
-  for (const GroupError& group : groups) {
-    text +=
-        fmt::format("  {:<38} {:>6} {:>7.1f}% {:>+7.1f}% {:>+7.1f}%\n", terminal_text(group.group),
-                    group.rows, 100 * group.mean, 100 * group.bias, 100 * group.worst);
+/// In percent.
+Table errors_of(const std::vector<GroupError>& groups, std::string_view heading = "") {
+  Table table{
+      .columns = {
+          heading, "rows", {"mean", "{:.1f}%"}, {"bias", "{:+.1f}%"}, {"worst", "{:+.1f}%"}}};
+  for (const auto& [group, rows, mean, bias, worst] : groups) {
+    table.rows.push_back({group, rows, 100 * mean, 100 * bias, 100 * worst});
   }
-  return text;
+  return table;
 }
 
-std::string ranking_lines(const std::vector<PlanRanking>& rankings) {
-  if (rankings.empty()) return "";
-  std::string text =
-      fmt::format("\n{:<48} {:>6} {:>10} {:>14}\n", "Slower than the best measured plan", "plans",
-                  "our first", "best of our 3");
-  for (const PlanRanking& ranking : rankings) {
-    text += fmt::format("  {:<46} {:>6} {:>9.1f}% {:>13.1f}%\n", terminal_text(ranking.job),
-                        ranking.plans, 100 * ranking.first_choice, 100 * ranking.best_of_three);
+Table rankings_of(const Accuracy& accuracy) {
+  Table table{.columns = {"Slower than the best measured plan",
+                          "plans",
+                          {"our first", "{:.1f}%"},
+                          {"best of our 3", "{:.1f}%"}}};
+  for (const auto& [job, plans, first_choice, best_of_three] : accuracy.rankings) {
+    table.rows.push_back({job, plans, 100 * first_choice, 100 * best_of_three});
   }
-  return text;
+  return table;
 }
 
 std::string row_name(const Measurement& measurement) {
@@ -58,31 +53,15 @@ std::string row_name(const Measurement& measurement) {
          (run != nullptr ? fmt::format(" {} B", run->size.count()) : "");
 }
 
-std::string worst_lines(const Validation& validation, int count) {
-  std::vector<RowError> worst = validation.accuracy.worst_first;
-  worst.resize(std::min<std::size_t>(worst.size(), count));
-  if (worst.empty()) return "";
-  std::string text = fmt::format("\nWorst rows\n  {:>6} {:>10} {:>10} {:>8}  case\n", "line",
-                                 "measured", "predicted", "error");
-  for (const RowError& entry : worst) {
+Table worst_rows(const Validation& validation, int count) {
+  Table table{.columns = {"line", "measured", "predicted", {"error", Unit::kChange}, "case"}};
+  for (const RowError& entry : validation.accuracy.worst_first) {
+    if (std::ssize(table.rows) == count) break;
     const Measurement& row = validation.measurements[entry.row];
-    text += fmt::format("  {:>6} {:>10} {:>10} {:>+7.1f}%  {}\n", row.labels.where.line,
-                        readable(*row.time), readable(validation.forecasts[entry.row].time),
-                        100 * entry.error, row_name(row));
+    table.rows.push_back({row.labels.where.line, row.time, validation.forecasts[entry.row].time,
+                          entry.error, row_name(row)});
   }
-  return text;
-}
-
-Json groups_json(const std::vector<GroupError>& groups) {
-  Json list = Json::array();
-  for (const GroupError& group : groups) {
-    list.push_back({{"group", group.group},
-                    {"rows", group.rows},
-                    {"mean_percent", 100 * group.mean},
-                    {"bias_percent", 100 * group.bias},
-                    {"worst_percent", 100 * group.worst}});
-  }
-  return list;
+  return table;
 }
 
 }  // namespace
@@ -106,26 +85,31 @@ std::string validation_csv(const Validation& validation) {
 
 std::string validation_table(const Validation& validation, int worst) {
   const Accuracy& accuracy = validation.accuracy;
-  return fmt::format("Rows predicted: {}. With a measured time: {}.\n",
-                     validation.measurements.size(), accuracy.worst_first.size()) +
-         error_lines("Error in time", accuracy.time) +
-         error_lines("Error in peak memory", accuracy.memory) + ranking_lines(accuracy.rankings) +
-         worst_lines(validation, worst);
+  std::string text = fmt::format("Rows predicted: {}. With a measured time: {}.\n",
+                                 validation.measurements.size(), accuracy.worst_first.size());
+  const auto add = [&](const char* before, const Table& table, const LineLayout& layout) {
+    if (!table.rows.empty()) text += before + laid_out(table, layout);
+  };
+  const LineLayout errors{"{:<40} {:>6} {:>8} {:>8} {:>8}"};
+  add("\n", errors_of(accuracy.time, "Error in time"), errors);
+  add("\n", errors_of(accuracy.memory, "Error in peak memory"), errors);
+  add("\n", rankings_of(accuracy), {"{:<48} {:>6} {:>10} {:>14}"});
+  add("\nWorst rows\n", worst_rows(validation, worst),
+      {.pattern = "  {:>6} {:>10} {:>10} {:>8}  {}", .indent = 0});
+  return text;
 }
 
 std::string validation_json(const Validation& validation) {
-  Json rankings = Json::array();
-  for (const PlanRanking& ranking : validation.accuracy.rankings) {
-    rankings.push_back({{"job", ranking.job},
-                        {"plans", ranking.plans},
-                        {"first_choice_percent", 100 * ranking.first_choice},
-                        {"best_of_three_percent", 100 * ranking.best_of_three}});
-  }
-  return json_text({{"schema", kValidationSchema},
-                    {"rows", validation.measurements.size()},
-                    {"time", groups_json(validation.accuracy.time)},
-                    {"memory", groups_json(validation.accuracy.memory)},
-                    {"rankings", rankings}});
+  const Accuracy& accuracy = validation.accuracy;
+  const std::vector<std::string> keys{"group", "rows", "mean_percent", "bias_percent",
+                                      "worst_percent"};
+  return json_text(
+      {{"schema", 1},
+       {"rows", validation.measurements.size()},
+       {"time", errors_of(accuracy.time).renamed(keys)},
+       {"memory", errors_of(accuracy.memory).renamed(keys)},
+       {"rankings", rankings_of(accuracy).renamed(
+                        {"job", "plans", "first_choice_percent", "best_of_three_percent"})}});
 }
 
 std::string validation_svg(const Validation& validation) {

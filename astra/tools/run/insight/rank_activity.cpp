@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "astra/report/text/part_names.h"
@@ -46,6 +48,26 @@ FlatTimeline flatten(const Record& record, const Timeline& timeline, std::size_t
   }
   flat.cut_short |= timeline.cut_short;
   return flat;
+}
+
+std::vector<FlatTimeline> traced_timelines(const Result& result, Notes& notes,
+                                           std::size_t most_slices) {
+  const Record& record = *result.record;
+  const std::size_t each = std::max<std::size_t>(1, most_slices / record.timelines.size());
+  std::vector<FlatTimeline> timelines;
+  std::optional<Time> cut;
+  for (const Timeline& timeline : record.timelines) {
+    const FlatTimeline& flat =
+        timelines.emplace_back(flatten(record, timeline, each, /*only_communication=*/false));
+    if (flat.cut_short) cut = std::min(cut.value_or(result.total), flat.activities.back().end());
+  }
+  if (cut) {
+    notes.warn(fmt::format(
+        "trace.json holds at most {} slices, so it is whole only for the first {:.3g} s of {:.3g}; "
+        "choose fewer ranks with --ranks, or run fewer micro-batches",
+        most_slices, in_seconds(*cut), in_seconds(result.total)));
+  }
+  return timelines;
 }
 
 std::map<int, GroupSet> pipes_of(const Record& record) {

@@ -6,7 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "system/core/error.h"
 #include "system/result/record.h"
+#include "system/result/result.h"
 
 // What the trace and the tables say of one rank.
 
@@ -24,6 +26,13 @@ struct FlatTimeline {
 /// it waits for one to be sent.
 FlatTimeline flatten(const Record& record, const Timeline& timeline, std::size_t most,
                      bool only_communication);
+
+/// About 70 MB, which a browser opens with ease.
+inline constexpr std::size_t kMostTraceSlices = 500'000;
+
+/// The watched ranks' timelines, for a trace. Warns if they have more than `most_slices` in all.
+std::vector<FlatTimeline> traced_timelines(const Result& result, Notes& notes,
+                                           std::size_t most_slices = kMostTraceSlices);
 
 /// By pipe, its senders and receivers. A pipe that carries only empty messages is absent.
 std::map<int, GroupSet> pipes_of(const Record& record);

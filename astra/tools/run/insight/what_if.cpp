@@ -13,9 +13,9 @@
 namespace astra {
 namespace {
 
-class Changes {
+class WhatIfVariants {
  public:
-  explicit Changes(Variant base) : base_(std::move(base)) {}
+  explicit WhatIfVariants(Variant base) : base_(std::move(base)) {}
 
   Variant& add(std::string name) {
     Variant& variant = variants_.emplace_back(base_);
@@ -87,7 +87,7 @@ class Changes {
 
 std::vector<WhatIf> try_what_ifs(const UserJob& job, const Outcome& outcome,
                                  const Topology& topology, const Settings& settings) {
-  Changes changes({"", job, topology, unwatched(settings)});
+  WhatIfVariants changes({"", job, topology, unwatched(settings)});
   if (settings.faults) changes.add_repairs(*settings.faults);
   if (!settings.placement.is_default()) {
     changes.add("packed, in Megatron's rank order").settings.placement = {};

@@ -25,7 +25,7 @@ std::vector<int> hosts_of(const Job& job, const ClusterShape& cluster) {
 
 double contested_seconds(const SharedLink& link) {
   double seconds = 0;
-  for (std::size_t i = 1; i < link.claims.size(); ++i) seconds += link.claims[i].busy_seconds;
+  for (std::size_t i = 1; i < link.loads.size(); ++i) seconds += link.loads[i].busy_seconds;
   return seconds;
 }
 
@@ -42,21 +42,21 @@ void find_shared_links(const SharedCluster& cluster, const Topology& topology, S
     const LinkUsage usage = link_usage_of(sharing.jobs[job].together, topology, cluster.settings());
     for (const UsedLink& link : usage.links()) {
       SharedLink& shared = used[link.id];
-      if (shared.claims.size() == 1) {
-        shared = {usage.name_of(link), usage.tiers()[link.tier].name, link.rate, shared.claims};
+      if (shared.loads.size() == 1) {
+        shared = {usage.name_of(link), usage.tiers()[link.tier].name, link.rate, shared.loads};
       }
-      shared.claims.push_back({job, link.bytes.total(), link.busy_seconds, link.mean_load});
+      shared.loads.push_back({job, link.bytes.total(), link.busy_seconds, link.mean_load});
     }
   }
   std::vector<SharedLink>& links = sharing.shared_links;
   for (auto& [id, link] : used) {
-    const std::vector<LinkClaim> all = link.claims;
-    std::erase_if(link.claims, [&](const LinkClaim& claim) {
+    const std::vector<JobLoad> all = link.loads;
+    std::erase_if(link.loads, [&](const JobLoad& load) {
       return std::ranges::none_of(
-          all, [&](const LinkClaim& other) { return overlap(claim.job, other.job); });
+          all, [&](const JobLoad& other) { return overlap(load.job, other.job); });
     });
-    if (link.claims.empty()) continue;
-    std::ranges::stable_sort(link.claims, std::greater(), &LinkClaim::busy_seconds);
+    if (link.loads.empty()) continue;
+    std::ranges::stable_sort(link.loads, std::greater(), &JobLoad::busy_seconds);
     links.push_back(std::move(link));
   }
   std::ranges::stable_sort(links, std::greater(), contested_seconds);

@@ -9,7 +9,7 @@
 
 namespace astra {
 
-struct JobShare {
+struct SharingJob {
   std::vector<int> hosts;
   Result together;
   Result alone;  ///< On the same GPUs, from the same time, and with the same faults.
@@ -19,11 +19,11 @@ struct JobShare {
   double slowdown() const { return alone.total.is_zero() ? 1 : together.total / alone.total; }
 };
 
-struct LinkClaim {
+struct JobLoad {
   std::size_t job;
   double bytes;
   double busy_seconds;
-  double load;  ///< The busy time over the job's own run.
+  double mean_load;  ///< The busy time over the job's own run.
 };
 
 /// One direction of a link that carries traffic of jobs which run at the same time.
@@ -31,7 +31,7 @@ struct SharedLink {
   std::string name;
   std::string tier;
   Rate rate;
-  std::vector<LinkClaim> claims;  ///< The largest first.
+  std::vector<JobLoad> loads;  ///< The largest first.
 };
 
 /// The jobs, really simulated again with one thing changed.
@@ -41,7 +41,7 @@ struct SharedWhatIf {
 };
 
 struct Sharing {
-  std::vector<JobShare> jobs;
+  std::vector<SharingJob> jobs;
   std::size_t shared_link_count = 0;
   /// The most contested: those on which all jobs but the largest need the most time.
   std::vector<SharedLink> shared_links;

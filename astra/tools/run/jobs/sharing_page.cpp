@@ -6,6 +6,7 @@
 #include "astra/report/page/page.h"
 #include "astra/report/sections/description.h"
 #include "astra/report/sections/fabric.h"
+#include "astra/report/text/text_output.h"
 #include "astra/tools/run/jobs/sharing_report.h"
 #include "system/input/quantity.h"
 
@@ -14,8 +15,8 @@ namespace page {
 namespace {
 
 Figures sharing_figures(const SharingReport& report) {
-  const std::vector<JobShare>& shares = report.sharing.jobs;
-  const auto worst = std::ranges::max_element(shares, {}, &JobShare::slowdown);
+  const std::vector<SharingJob>& shares = report.sharing.jobs;
+  const auto worst = std::ranges::max_element(shares, {}, &SharingJob::slowdown);
   double lost = 0;
   double spent = 0;
   Time end;
@@ -25,32 +26,29 @@ Figures sharing_figures(const SharingReport& report) {
     lost += together.ranks * in_seconds(together.total - shares[job].alone.total);
     end = std::max(end, report.jobs[job].start + together.total);
   }
-  return {{{"Worst slowdown", worst->slowdown() - 1, Unit::kChange,
-            report.name_of(worst - shares.begin()) + ", against running alone"},
-           {"GPU time lost", spent == 0 ? 0 : lost / spent, Unit::kShare, "to the other jobs"},
-           {"Shared links", static_cast<double>(report.sharing.shared_link_count), Unit::kNumber,
-            "each direction counted"},
-           {"Last job ends", end, Unit::kTime, report.settings.backend + " backend"}}};
+  return {
+      {{"Worst slowdown", worst->slowdown() - 1, Unit::kChange,
+        report.name_of(worst - shares.begin()) + ", against running alone"},
+       {"GPU time lost", spent == 0 ? 0 : lost / spent, Unit::kShare, "to the other jobs"},
+       {"Shared links", report.sharing.shared_link_count, Unit::kNumber, "each direction counted"},
+       {"Last job ends", end, Unit::kTime, report.settings.backend + " backend"}}};
 }
 
 Section jobs_overview(const SharingReport& report) {
   Bars bars{"A mean iteration, together and alone", Unit::kTime, iteration_parts()};
-  Table table{"",
-              {{"job"},
-               {"GPUs", Unit::kNumber},
-               {"starts", Unit::kTime},
-               {"iterations", Unit::kNumber},
-               {"iteration", Unit::kTime},
-               {"alone", Unit::kTime},
-               {"slowdown", Unit::kChange, true}}};
+  Table table;
   for (std::size_t job = 0; job < report.jobs.size(); ++job) {
     const ClusterJob& given = report.jobs[job];
-    const JobShare& share = report.sharing.jobs[job];
+    const SharingJob& share = report.sharing.jobs[job];
     bars.bars.push_back(bar_of(report.name_of(job), mean_iteration(share.together)));
     bars.bars.push_back(bar_of(report.name_of(job) + ", alone", share.mean_alone()));
-    table.rows.push_back({report.name_of(job), share.together.ranks, given.start, given.iterations,
-                          share.together.total / given.iterations,
-                          share.alone.total / given.iterations, share.slowdown() - 1});
+    table.add_fields({{"job", report.name_of(job)},
+                      {{"GPUs", Unit::kNumber}, share.together.ranks},
+                      {{"starts", Unit::kTime}, given.start},
+                      {{"iterations", Unit::kNumber}, given.iterations},
+                      {{"iteration", Unit::kTime}, share.together.total / given.iterations},
+                      {{"alone", Unit::kTime}, share.alone.total / given.iterations},
+                      {{"slowdown", Unit::kChange, true}, share.slowdown() - 1}});
   }
   return {"Overview", "", {sharing_figures(report), table, bars}};
 }
@@ -81,33 +79,12 @@ Section shared_links_section(const SharingReport& report) {
   if (sharing.shared_links.empty()) {
     return {"Shared links", "No two jobs use one link at the same time."};
   }
-  Table table{"", {{"link"}, {"tier"}, {"Gb/s", Unit::kNumber}, {"busy for, of each job's run"}}};
-  for (const SharedLink& link : sharing.shared_links) {
-    table.rows.push_back(
-        {link.name, link.tier, in_gigabits_per_second(link.rate), report.claims_text(link)});
-  }
   std::string remark = "They carry jobs that run at the same time; the most contested come first.";
   if (sharing.shared_links.size() < sharing.shared_link_count) {
     remark +=
         fmt::format(" These are {} of {}.", sharing.shared_links.size(), sharing.shared_link_count);
   }
-  return {"Shared links", remark, {table}};
-}
-
-Section shared_what_ifs_section(const SharingReport& report) {
-  Table table{"", {{"change"}}};
-  for (std::size_t job = 0; job < report.jobs.size(); ++job) {
-    table.columns.push_back({report.name_of(job), Unit::kChange});
-  }
-  for (const SharedWhatIf& what_if : report.sharing.what_ifs) {
-    std::vector<Cell>& row = table.rows.emplace_back(1, what_if.change);
-    for (std::size_t job = 0; job < report.jobs.size(); ++job) {
-      const std::optional<double> change = report.change_of(what_if, job);
-      row.emplace_back();
-      if (change) row.back().value = *change;
-    }
-  }
-  return {"What if", "Each change simulated again, and what it does to each job's time.", {table}};
+  return {"Shared links", remark, {shared_links_table(report)}};
 }
 
 }  // namespace
@@ -124,13 +101,14 @@ std::string sharing_page(const SharingReport& report) {
   const Description cluster = cluster_description(report.topology, report.settings);
   inputs.insert(inputs.end(), cluster.begin(), cluster.end());
   inputs.push_back({"Seed", std::to_string(report.settings.seed)});
-  page::Page page{fmt::format("{} job{} on one cluster", report.jobs.size(),
-                              report.jobs.size() == 1 ? "" : "s"),
+  page::Page page{counted(std::ssize(report.jobs), "job") + " on one cluster",
                   cluster_line(report.topology),
                   {page::jobs_overview(report), page::iterations_section(report),
                    page::shared_links_section(report)}};
   if (!report.sharing.what_ifs.empty()) {
-    page.sections.push_back(page::shared_what_ifs_section(report));
+    page.sections.push_back({"What if",
+                             "Each change simulated again, and what it does to each job's time.",
+                             {shared_what_ifs_table(report)}});
   }
   page.sections.push_back(page::inputs_section(std::move(inputs), report.notes));
   return page::html(page);

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "astra/report/table/table.h"
 #include "astra/tools/run/jobs/sharing.h"
 
 namespace astra {
@@ -16,11 +17,12 @@ struct SharingReport {
   const Notes& notes;
 
   const std::string& name_of(std::size_t job) const { return jobs[job].job.name; }
-  /// Such as "pretrain 41%, tuning 12%".
-  std::string claims_text(const SharedLink& link) const;
-  /// What a what-if does to a job's time, as a share of it. Empty if it leaves the job out.
-  std::optional<double> change_of(const SharedWhatIf& what_if, std::size_t job) const;
 };
+
+/// The most contested links, with each job's load on them.
+Table shared_links_table(const SharingReport& report);
+/// What each change does to each job's time. The cell of a job that it leaves out is empty.
+Table shared_what_ifs_table(const SharingReport& report);
 
 std::string sharing_table(const SharingReport& report);
 std::string sharing_json(const SharingReport& report);

@@ -23,7 +23,7 @@ std::string whose_traffic(const BytesByCause& bytes) {
   std::vector<std::string> shares;
   for (const auto& cause : causes) {
     if (bytes[cause.value] <= 0) break;
-    const std::string_view part = name_of(kParts, cause.value);
+    const std::string_view part = name_of(kIterationParts, cause.value);
     const double percent = 100 * bytes[cause.value] / bytes.total();
     shares.push_back(fmt::format("{} {}%", part.substr(part.find(' ') + 1),
                                  percent < 1 ? "<1" : std::to_string(std::lround(percent))));
@@ -47,34 +47,29 @@ HeatRow heat_row(const LinkUsage& usage, const TierUsage& tier) {
 }
 
 Table tier_table(const LinkUsage& usage) {
-  Table table{"Tiers",
-              {{"tier"},
-               {"links in use", Unit::kNumber},
-               {"mean load", Unit::kShare},
-               {"highest load", Unit::kShare, true},
-               {"carried", Unit::kBytes},
-               {"whose traffic"}}};
+  Table table{"Tiers"};
   for (const TierUsage& tier : usage.tiers()) {
-    table.rows.push_back({tier.name, static_cast<double>(tier.count), tier.mean_load,
-                          tier.highest_load, tier.bytes.total(), whose_traffic(tier.bytes)});
+    table.add_fields({{"tier", tier.name},
+                      {{"links in use", Unit::kNumber}, tier.count},
+                      {{"mean load", Unit::kShare}, tier.mean_load},
+                      {{"highest load", Unit::kShare, true}, tier.highest_load},
+                      {{"carried", Unit::kBytes}, tier.bytes.total()},
+                      {"whose traffic", whose_traffic(tier.bytes)}});
   }
   return table;
 }
 
 Table hottest_table(const LinkUsage& usage) {
-  Table table{"Hottest links: first those that stand out from their tier",
-              {{"link"},
-               {"tier"},
-               {"Gb/s", Unit::kNumber},
-               {"load", Unit::kShare, true},
-               {"carried", Unit::kBytes},
-               {"whose traffic"},
-               {"stands out"}}};
+  Table table{"Hottest links: first those that stand out from their tier"};
   for (const HotLink& hot : usage.hottest(kMostLinks)) {
     const UsedLink& link = usage.links()[hot.link];
-    table.rows.push_back({usage.name_of(link), usage.tiers()[link.tier].name,
-                          in_gigabits_per_second(link.rate), link.mean_load, link.bytes.total(),
-                          whose_traffic(link.bytes), hot.stands_out ? "yes" : "no"});
+    table.add_fields({{"link", usage.name_of(link)},
+                      {"tier", usage.tiers()[link.tier].name},
+                      {{"Gb/s", Unit::kNumber}, in_gigabits_per_second(link.rate)},
+                      {{"load", Unit::kShare, true}, link.mean_load},
+                      {{"carried", Unit::kBytes}, link.bytes.total()},
+                      {"whose traffic", whose_traffic(link.bytes)},
+                      {"stands out", hot.stands_out ? "yes" : "no"}});
   }
   return table;
 }
@@ -124,16 +119,14 @@ Table port_table(const NetworkLog& log) {
            std::pair(b.second.paused, b.second.peak_queue);
   });
   sums.resize(std::min(sums.size(), kMostLinks));
-  Table table{"Ports: the most paused, then the longest queues",
-              {{"port", Unit::kNumber},
-               {"devices"},
-               {"sent", Unit::kBytes},
-               {"longest queue", Unit::kBytes, true},
-               {"paused", Unit::kTime, true},
-               {"marked", Unit::kNumber}}};
+  Table table{"Ports: the most paused, then the longest queues"};
   for (const auto& [port, sum] : sums) {
-    table.rows.push_back({port - log.series.data(), fmt::format("{} -> {}", port->from, port->to),
-                          sum.sent, sum.peak_queue, sum.paused, sum.marked});
+    table.add_fields({{{"port", Unit::kNumber}, port - log.series.data()},
+                      {"devices", fmt::format("{} -> {}", port->from, port->to)},
+                      {{"sent", Unit::kBytes}, sum.sent},
+                      {{"longest queue", Unit::kBytes, true}, sum.peak_queue},
+                      {{"paused", Unit::kTime, true}, sum.paused},
+                      {{"marked", Unit::kNumber}, sum.marked}});
   }
   return table;
 }

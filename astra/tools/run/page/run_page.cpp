@@ -2,9 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <map>
-#include <tuple>
+#include <array>
 
 #include "astra/report/page/chart.h"
 #include "astra/report/sections/fabric.h"
@@ -13,8 +11,7 @@
 #include "astra/report/text/text_output.h"
 #include "astra/tools/run/insight/explanation.h"
 #include "astra/tools/run/page/sections.h"
-#include "astra/tools/run/reports/description.h"
-#include "astra/tools/run/reports/findings.h"
+#include "astra/tools/run/reports/sections.h"
 #include "system/input/quantity.h"
 
 namespace astra {
@@ -72,67 +69,30 @@ Section overview(const Report& report) {
       {headline_figures(report),
        Bars{title, Unit::kTime, iteration_parts(), {bar_of("", result.summary())}}, findings}};
   if (const std::size_t count = report.notes.warnings().size(); count > 0) {
-    section.remark =
-        fmt::format("This run has {} warning{}: see Inputs.", count, count == 1 ? "" : "s");
+    section.remark = fmt::format("This run has {}: see Inputs.", counted(count, "warning"));
   }
   return section;
 }
 
-Table path_table(const char* title, const char* name, const std::vector<PathShare>& shares,
-                 Time total) {
-  Table table{title, {{name}, {"time", Unit::kTime}, {"of the iteration", Unit::kShare, true}}};
-  for (const PathShare& share : shares) {
-    if (table.rows.size() == kMostRows) {
-      table.title += fmt::format(": the first {} of {}", kMostRows, shares.size());
-      break;
-    }
-    table.rows.push_back({share.name, share.time, share_of(share.time, total)});
-  }
-  return table;
-}
-
 Section critical_path(const Explanation& explanation, Time total) {
-  Table what_ifs{"What if: each change simulated again",
-                 {{"change"}, {"iteration", Unit::kTime}, {"saves", Unit::kTime, true}}};
-  for (const WhatIf& what_if : explanation.what_ifs) {
-    what_ifs.rows.push_back({what_if.change, what_if.total, what_if.saved});
-  }
+  const auto shares = [&](const char* title, const char* name, const std::vector<PathShare>& all) {
+    Table table = path_table(name, all, total);
+    table.title = title;
+    if (all.size() > kMostRows) {
+      table.title += fmt::format(": the first {} of {}", kMostRows, all.size());
+      table.rows.resize(kMostRows);
+    }
+    return table;
+  };
   return {"Critical path",
           "The chain of work, across ranks, that the iteration's end waited for.",
           {Bars{"By cause", Unit::kTime, iteration_parts(), {bar_of("", explanation.by_cause)}},
-           what_ifs, path_table("By limiting link", "link", explanation.by_link, total),
-           path_table("By collective", "collective", explanation.by_collective, total),
-           path_table("By layer", "layer", explanation.by_layer, total)}};
+           what_if_table(explanation), shares("By limiting link", "link", explanation.by_link),
+           shares("By collective", "collective", explanation.by_collective),
+           shares("By layer", "layer", explanation.by_layer)}};
 }
 
-struct LayerLine {
-  std::string_view name;
-  int pass;
-  PassResult sum;
-};
-
-/// With layers of one name summed, and the most exposed first.
-std::vector<LayerLine> layer_lines(const Result& result) {
-  std::map<std::string_view, std::array<PassResult, kPasses>> sums;
-  for (const LayerResult& layer : result.layers) {
-    auto& passes = sums[layer.name];
-    for (int pass = 0; pass < kPasses; ++pass) passes[pass] += layer.passes[pass];
-  }
-  std::vector<LayerLine> lines;
-  for (const auto& [name, passes] : sums) {
-    for (int pass = 0; pass < kPasses; ++pass) {
-      const PassResult& sum = passes[pass];
-      if (sum.compute + sum.exposed + sum.transfer > Time()) lines.push_back({name, pass, sum});
-    }
-  }
-  std::stable_sort(lines.begin(), lines.end(), [](const LayerLine& a, const LayerLine& b) {
-    return std::tie(a.sum.exposed, a.sum.transfer, a.sum.compute) >
-           std::tie(b.sum.exposed, b.sum.transfer, b.sum.compute);
-  });
-  return lines;
-}
-
-Plot layer_plot(const std::vector<LayerLine>& lines) {
+Plot layer_plot(const std::vector<LayerSum>& lines) {
   constexpr int kMostPoints = 200;
   constexpr int kMostLabels = 8;
   constexpr std::size_t kLongestLabel = 32;
@@ -158,15 +118,15 @@ Section layers(const Result& result) {
   Section section{"Layers",
                   "Over the iteration, with layers of one name summed whatever their stage. The "
                   "passes are forward (fwd), input gradient (ig) and weight gradient (wg)."};
-  std::vector<LayerLine> lines = layer_lines(result);
+  std::vector<LayerSum> lines = layer_sums(result, /*only_communication=*/false);
   if (lines.size() > kMostRows) {
     section.remark += fmt::format(" These are the {} most exposed of {}; EndToEnd.csv has all.",
                                   kMostRows, lines.size());
     lines.resize(kMostRows);
   }
   Table table{"",
-              {{"layer"},
-               {"pass"},
+              {"layer",
+               "pass",
                {"exposed", Unit::kTime, true},
                {"busbw, GB/s", Unit::kNumber, true},
                {"on the wire", Unit::kTime},
@@ -176,8 +136,7 @@ Section layers(const Result& result) {
     const bool moves = !sum.transfer.is_zero();
     communicates = communicates || moves;
     table.rows.push_back({name, kPassNames[pass], sum.exposed,
-                          moves ? Cell(sum.bus_bandwidth() / 1e9) : Cell(), sum.transfer,
-                          sum.compute});
+                          only_if(moves, sum.bus_bandwidth() / 1e9), sum.transfer, sum.compute});
   }
   section.blocks.emplace_back(std::move(table));
   if (communicates) section.blocks.emplace_back(layer_plot(lines));
@@ -185,18 +144,16 @@ Section layers(const Result& result) {
 }
 
 Section memory(const Prediction& prediction) {
-  Bars bars{.unit = Unit::kBytes,
-            .parts = {{"weights", Colour::kBlue},
-                      {"gradients", Colour::kSky},
-                      {"optimizer", Colour::kViolet},
-                      {"activations", Colour::kOrange},
-                      {"working", Colour::kGreen}},
-            .limit = prediction.usable_memory.real()};
+  constexpr std::array<Colour, kMemoryParts.size()> kColours{
+      Colour::kBlue, Colour::kSky, Colour::kViolet, Colour::kOrange, Colour::kGreen};
+  Bars bars{.unit = Unit::kBytes, .limit = prediction.usable_memory.real()};
+  for (const auto& part : kMemoryParts) {
+    bars.parts.push_back({std::string(part.name), kColours[bars.parts.size()]});
+  }
   for (const StageMemory& stage : prediction.memory) {
-    bars.bars.push_back({fmt::format("stage {}, {} layer{}", bars.bars.size(), stage.layers,
-                                     stage.layers == 1 ? "" : "s"),
-                         {stage.weights.real(), stage.gradients.real(), stage.optimizer.real(),
-                          stage.activations.real(), stage.working.real()}});
+    Bar bar{fmt::format("stage {}, {}", bars.bars.size(), counted(stage.layers, "layer"))};
+    for (const auto& part : kMemoryParts) bar.values.push_back((stage.*part.value).real());
+    bars.bars.push_back(std::move(bar));
   }
   return {
       "Memory",

@@ -34,7 +34,7 @@ std::vector<Part> span_parts() {
 }
 
 /// What a stretch of a rank's time consists of.
-struct Mix {
+struct SpanTimes {
   std::array<Time, kSpanParts> times;
   Time longest_wait;
 
@@ -42,7 +42,7 @@ struct Mix {
   bool has_forward() const { return !times[kForward].is_zero(); }
   bool has_backward() const { return !(times[kBackward] + times[kWeights]).is_zero(); }
 
-  void add(const Mix& other, std::int64_t count = 1) {
+  void add(const SpanTimes& other, std::int64_t count = 1) {
     for (int part = 0; part < kSpanParts; ++part) times[part] += other.times[part] * count;
     longest_wait = std::max(longest_wait, other.longest_wait);
   }
@@ -50,13 +50,13 @@ struct Mix {
 
 /// Sums a rank's activities into spans: a pass of a micro-batch with its short waits, or one long
 /// wait. A routine that lies within a span is never opened, so the cost follows the spans.
-class LaneMaker {
+class LaneBuilder {
  public:
-  LaneMaker(const Record& record, Time total)
+  LaneBuilder(const Record& record, Time total)
       : record_(record),
         finest_(total / kMostSpans * std::ssize(record.timelines) + Time(1)),
         long_wait_(total / kLongWaitsInIteration),
-        mixes_(record.routines.size()) {}
+        routine_times_(record.routines.size()) {}
 
   std::vector<std::int64_t> spans_of(const Timeline& timeline) {
     // A pass starts after a message has come, and ends where one is sent.
@@ -86,25 +86,25 @@ class LaneMaker {
             activity.kind == Kind::kRepeat);
   }
 
-  static Mix mix_of_plain(const Activity& activity) {
-    Mix mix;
+  static SpanTimes times_of_activity(const Activity& activity) {
+    SpanTimes span;
     const bool waits = activity.kind == Kind::kWait;
-    mix.times[waits ? part_of(activity.cause) : std::max(activity.label, 0) % kPasses] =
+    span.times[waits ? part_of(activity.cause) : std::max(activity.label, 0) % kPasses] =
         activity.duration;
-    if (waits) mix.longest_wait = activity.duration;
-    return mix;
+    if (waits) span.longest_wait = activity.duration;
+    return span;
   }
 
-  const Mix& mix_of_routine(int routine) {
-    std::optional<Mix>& known = mixes_[routine];
+  const SpanTimes& times_of_routine(int routine) {
+    std::optional<SpanTimes>& known = routine_times_[routine];
     if (known) return *known;
-    Mix mix;
+    SpanTimes span;
     for (const Activity& part : record_.routines[routine].activities) {
       if (!takes_time(part)) continue;
-      mix.add(part.kind == Kind::kRepeat ? mix_of_routine(part.stream) : mix_of_plain(part),
-              part.count);
+      span.add(part.kind == Kind::kRepeat ? times_of_routine(part.stream) : times_of_activity(part),
+               part.count);
     }
-    return known.emplace(mix);
+    return known.emplace(span);
   }
 
   void add(const Activity& activity) {
@@ -117,12 +117,12 @@ class LaneMaker {
     const bool stands_alone = activity.kind == Kind::kWait &&
                               activity.duration >= (is_between_passes ? long_gap_ : long_wait_);
     if (stands_alone) close();
-    append(mix_of_plain(activity), 1);
+    append(times_of_activity(activity), 1);
     if (stands_alone) close();
   }
 
   void add_rounds(int routine, std::int64_t count) {
-    const Mix& round = mix_of_routine(routine);
+    const SpanTimes& round = times_of_routine(routine);
     const Time duration = record_.routines[routine].duration;
     if (!(round.has_forward() && round.has_backward()) && round.longest_wait < long_wait_) {
       append(round, count);
@@ -136,12 +136,12 @@ class LaneMaker {
     }
   }
 
-  void append(const Mix& mix, std::int64_t count) {
-    const bool turns =
-        (mix.has_forward() && open_.has_backward()) || (mix.has_backward() && open_.has_forward());
+  void append(const SpanTimes& span, std::int64_t count) {
+    const bool turns = (span.has_forward() && open_.has_backward()) ||
+                       (span.has_backward() && open_.has_forward());
     if ((turns || at_edge_) && open_.total() >= finest_) close();
     at_edge_ = false;
-    open_.add(mix, count);
+    open_.add(span, count);
   }
 
   /// A weight gradient is told from the backward pass only where it runs apart.
@@ -159,23 +159,23 @@ class LaneMaker {
   const Record& record_;
   Time finest_;  ///< A span that is shorter takes in what follows it.
   Time long_wait_;
-  Time long_gap_;                          ///< Likewise, for a wait between passes.
-  std::vector<std::optional<Mix>> mixes_;  ///< By routine.
+  Time long_gap_;  ///< Likewise, for a wait between passes.
+  std::vector<std::optional<SpanTimes>> routine_times_;
   std::vector<std::int64_t> spans_;
-  Mix open_;
+  SpanTimes open_;
   bool at_edge_ = false;
 };
 
 Lanes lanes_of(const Record& record, const Result& result) {
   Lanes lanes{result.total, span_parts()};
-  LaneMaker maker(record, result.total);
+  LaneBuilder builder(record, result.total);
   for (const Timeline& timeline : record.timelines) {
     if (lanes.lanes.size() == kMostLanes) break;
     const int stage = timeline.rank / record.ranks_per_stage;
     lanes.lanes.push_back({timeline.rank % record.ranks_per_stage == 0
                                ? fmt::format("stage {}", stage)
                                : fmt::format("rank {}", timeline.rank),
-                           maker.spans_of(timeline)});
+                           builder.spans_of(timeline)});
   }
   return lanes;
 }

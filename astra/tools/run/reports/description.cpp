@@ -1,5 +1,3 @@
-#include "astra/tools/run/reports/description.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,7 +5,7 @@
 
 #include "astra/job/trace_job.h"
 #include "astra/report/sections/fabric.h"
-#include "astra/tools/run/reports/training.h"
+#include "astra/tools/run/reports/sections.h"
 
 namespace astra {
 namespace {

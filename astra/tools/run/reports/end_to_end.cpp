@@ -11,9 +11,9 @@ namespace {
 /// The order of SimAI's columns.
 constexpr std::array kColumns{Pass::kForward, Pass::kWeightGradient, Pass::kInputGradient};
 
-class Writer {
+class EndToEndWriter {
  public:
-  explicit Writer(const Report& report)
+  explicit EndToEndWriter(const Report& report)
       : result_(report.outcome.result), run_(csv_text(report.name)), brief_(report.is_formula()) {}
 
   std::string write() && {
@@ -118,6 +118,6 @@ class Writer {
 
 }  // namespace
 
-std::string end_to_end_csv(const Report& report) { return Writer(report).write(); }
+std::string end_to_end_csv(const Report& report) { return EndToEndWriter(report).write(); }
 
 }  // namespace astra

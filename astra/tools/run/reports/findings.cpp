@@ -1,13 +1,14 @@
-#include "astra/tools/run/reports/findings.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <functional>
 #include <map>
+#include <tuple>
 
 #include "astra/job/trace_job.h"
 #include "astra/report/text/part_names.h"
-#include "astra/tools/run/reports/report.h"
+#include "astra/tools/run/reports/sections.h"
 #include "network/usage/link_usage.h"
 #include "system/core/statistics.h"
 #include "system/input/quantity.h"
@@ -94,7 +95,7 @@ Finding compute_finding(const Report& report) {
 }
 
 /// The link that stands out most from its tier, if any does.
-const UsedLink* odd_link(const Report& report) {
+const UsedLink* outlier_link(const Report& report) {
   if (report.links == nullptr) return nullptr;
   const std::vector<HotLink> hottest = report.links->hottest(1);
   if (hottest.empty() || !hottest[0].stands_out) return nullptr;
@@ -159,6 +160,29 @@ std::vector<Finding> alarms(const Report& report) {
 
 }  // namespace
 
+std::vector<LayerSum> layer_sums(const Result& result, bool only_communication) {
+  std::map<std::string_view, std::array<PassResult, kPasses>> by_name;
+  for (const LayerResult& layer : result.layers) {
+    auto& passes = by_name[layer.name];
+    for (int pass = 0; pass < kPasses; ++pass) {
+      const PassResult& one = layer.passes[pass];
+      if (!only_communication || !one.transfer.is_zero()) passes[pass] += one;
+    }
+  }
+  std::vector<LayerSum> sums;
+  for (auto& [name, passes] : by_name) {
+    for (int pass = 0; pass < kPasses; ++pass) {
+      PassResult& sum = passes[pass];
+      if (only_communication) sum.compute = {};
+      if (sum.compute + sum.exposed + sum.transfer > Time()) sums.push_back({name, pass, sum});
+    }
+  }
+  std::ranges::stable_sort(sums, std::greater(), [](const LayerSum& layer) {
+    return std::tuple(layer.sum.exposed, layer.sum.transfer, layer.sum.compute);
+  });
+  return sums;
+}
+
 std::vector<Finding> findings_of(const Report& report) {
   const Result& result = report.outcome.result;
   if (result.total.is_zero()) return {};
@@ -170,12 +194,12 @@ std::vector<Finding> findings_of(const Report& report) {
     findings.push_back(*straggler);
   }
   std::vector<Finding> losses;
-  if (const UsedLink* link = odd_link(report)) {
+  if (const UsedLink* link = outlier_link(report)) {
     // A slow link is a fault to be mended; a merely busy one is a loss like any other.
     (report.links->is_slow(*link) ? findings : losses)
         .push_back(link_finding(*link, *report.links, result.total));
   }
-  for (const auto& [name, cause] : kParts) {
+  for (const auto& [name, cause] : kIterationParts) {
     if (cause == Cause::kCompute || !matters(ledger[cause])) continue;
     if (cause == Cause::kBubble) {
       losses.push_back(bubble_finding(report, ledger[cause]));

@@ -1,23 +1,18 @@
-#include "astra/tools/run/reports/insight.h"
-
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 
+#include "astra/report/table/formats.h"
 #include "astra/report/text/part_names.h"
 #include "astra/report/text/text_output.h"
-#include "astra/tools/run/insight/explanation.h"
-#include "astra/tools/run/reports/findings.h"
-#include "system/input/quantity.h"
+#include "astra/tools/run/reports/sections.h"
 
 namespace astra {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 std::vector<PathShare> cause_shares(const Ledger& ledger) {
   std::vector<PathShare> shares;
-  for (const auto& [name, cause] : kParts) {
+  for (const auto& [name, cause] : kIterationParts) {
     if (!ledger[cause].is_zero()) shares.push_back({std::string(name), ledger[cause]});
   }
   return shares;
@@ -32,25 +27,31 @@ std::string share_lines(std::string_view title, std::vector<PathShare> shares, T
     for (std::size_t i = kMostLines; i < shares.size(); ++i) rest.time += shares[i].time;
     shares.resize(kMostLines);
   }
-  std::string text = fmt::format("\nCritical path by {}\n", title);
-  for (const auto& [name, time] : shares) {
-    text += fmt::format("  {:<56.56}{:>10} {:>6.1f}%\n", terminal_text(name), readable(time),
-                        100 * (time / total));
-  }
-  return text;
-}
-
-Json shares_json(const std::vector<PathShare>& shares) {
-  Json list = Json::array();
-  for (const auto& [name, time] : shares) {
-    list.push_back({{"name", name}, {"time_us", in_microseconds(time)}});
-  }
-  return list;
+  return fmt::format("\nCritical path by {}\n", title) +
+         laid_out(path_table(title, shares, total),
+                  {.pattern = "{:<58.58}{:>10} {:>7}", .has_heading = false});
 }
 
 }  // namespace
 
-std::string explanation_table(const Report& report) {
+Table path_table(std::string_view name, const std::vector<PathShare>& shares, Time total) {
+  Table table{.columns = {name, {"time", Unit::kTime}, {"of the iteration", Unit::kShare, true}}};
+  for (const PathShare& share : shares) {
+    table.rows.push_back({share.name, share.time, total.is_zero() ? 0 : share.time / total});
+  }
+  return table;
+}
+
+Table what_if_table(const Explanation& explanation) {
+  Table table{"What if: each change simulated again",
+              {"change", {"iteration", Unit::kTime}, {"saves", Unit::kTime, true}}};
+  for (const auto& [change, total, saved] : explanation.what_ifs) {
+    table.rows.push_back({change, total, saved});
+  }
+  return table;
+}
+
+std::string explanation_lines(const Report& report) {
   const Explanation& explanation = *report.explanation;
   const Time total = report.outcome.result.total;
   if (total.is_zero()) return "";
@@ -63,31 +64,29 @@ std::string explanation_table(const Report& report) {
           share_lines("layer", explanation.by_layer, total) +
           share_lines("collective", explanation.by_collective, total) +
           share_lines("limiting link", explanation.by_link, total);
-  text += fmt::format("\n{:<58}{:>10}{:>10}\n", "What if, each simulated", "iteration", "change");
+  Table what_ifs{.columns = {"What if, each simulated", "iteration", {"change", Unit::kChange}}};
   for (const auto& [change, changed, saved] : explanation.what_ifs) {
-    text += fmt::format("  {:<56.56}{:>10}{:>+9.1f}%\n", terminal_text(change), readable(changed),
-                        100 * ((Time() - saved) / total));
+    what_ifs.rows.push_back({change, changed, (Time() - saved) / total});
   }
-  return text;
+  return text + '\n' + laid_out(what_ifs, {"{:<58.58}{:>10}{:>10}"});
 }
 
 void add_insight_json(Json& summary, const Report& report) {
-  summary["findings"] = Json::array();
+  Table findings{.columns = {"headline", "advice", "stake_us"}};
   for (const auto& [headline, advice, stake] : findings_of(report)) {
-    summary["findings"].push_back(
-        {{"headline", headline}, {"advice", advice}, {"stake_us", in_microseconds(stake)}});
+    findings.rows.push_back({headline, advice, stake});
   }
+  summary["findings"] = findings;
   if (report.explanation == nullptr) return;
   const Explanation& explanation = *report.explanation;
-  summary["critical_path"] = {{"by_part", shares_json(cause_shares(explanation.by_cause))},
-                              {"by_layer", shares_json(explanation.by_layer)},
-                              {"by_collective", shares_json(explanation.by_collective)},
-                              {"by_link", shares_json(explanation.by_link)}};
-  for (const auto& [change, total, saved] : explanation.what_ifs) {
-    summary["what_ifs"].push_back({{"change", change},
-                                   {"total_us", in_microseconds(total)},
-                                   {"saved_us", in_microseconds(saved)}});
-  }
+  const auto times = [&](const std::vector<PathShare>& shares) {
+    return path_table("", shares, report.outcome.result.total).renamed({"name", "time_us"});
+  };
+  summary["critical_path"] = {{"by_part", times(cause_shares(explanation.by_cause))},
+                              {"by_layer", times(explanation.by_layer)},
+                              {"by_collective", times(explanation.by_collective)},
+                              {"by_link", times(explanation.by_link)}};
+  summary["what_ifs"] = what_if_table(explanation).renamed({"change", "total_us", "saved_us"});
 }
 
 }  // namespace astra

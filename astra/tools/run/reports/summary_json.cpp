@@ -5,24 +5,17 @@
 #include "astra/report/sections/goodput.h"
 #include "astra/report/sections/ledger_json.h"
 #include "astra/report/sections/network_log.h"
+#include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
-#include "astra/tools/run/reports/insight.h"
 #include "astra/tools/run/reports/report.h"
-#include "astra/tools/run/reports/training.h"
+#include "astra/tools/run/reports/sections.h"
 
 namespace astra {
-namespace {
-
-using Json = nlohmann::ordered_json;
-
-constexpr int kSummarySchema = 1;
-
-}  // namespace
 
 std::string summary_json(const Report& report) {
   const Outcome& outcome = report.outcome;
   const Result& result = outcome.result;
-  Json summary{{"schema", kSummarySchema},
+  Json summary{{"schema", 1},
                {"backend", report.backend()},
                {"gpus", result.ranks},
                {"total_us", in_microseconds(result.total)}};

@@ -1,23 +1,14 @@
-#include "astra/tools/run/reports/training.h"
-
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 
 #include "astra/job/tokens.h"
+#include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
+#include "astra/tools/run/reports/sections.h"
 
 namespace astra {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-constexpr auto kMemoryParts =
-    std::to_array<Named<Bytes StageMemory::*>>({{"weights", &StageMemory::weights},
-                                                {"gradients", &StageMemory::gradients},
-                                                {"optimizer", &StageMemory::optimizer},
-                                                {"activations", &StageMemory::activations},
-                                                {"working", &StageMemory::working}});
 
 /// Three figures and a letter, such as "70.6B".
 std::string abbreviated(double count) {
@@ -68,7 +59,7 @@ Json memory_json(const Prediction& prediction) {
 }
 
 /// A long pipeline shows only its ends and its fullest stage.
-std::string memory_table(const Prediction& prediction) {
+std::string memory_lines(const Prediction& prediction) {
   constexpr std::size_t kMostLines = 8;
   const std::vector<StageMemory>& stages = prediction.memory;
   std::string text = fmt::format("{:<14}{:>7}", "Memory, GiB", "layers");
@@ -120,14 +111,14 @@ std::string training_line(const ModelJob& job) {
                      recompute_text(plan.recompute));
 }
 
-std::string training_table(const ModelJob& job, const Prediction& prediction) {
+std::string training_lines(const ModelJob& job, const Prediction& prediction) {
   const double tokens = job.tokens.value_or(kUsualTokens);
   return fmt::format(
              "\nThroughput  {} tokens/s, {:.0f} a GPU; MFU {:.1f}%; {:.1f} days for {} tokens\n\n",
              abbreviated(prediction.tokens_per_second),
              prediction.tokens_per_second / job.plan.gpus, 100 * prediction.mfu,
              prediction.days_to_train(tokens), abbreviated(tokens)) +
-         memory_table(prediction);
+         memory_lines(prediction);
 }
 
 }  // namespace astra

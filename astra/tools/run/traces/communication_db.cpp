@@ -56,21 +56,21 @@ class Inserter {
   std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_{nullptr, sqlite3_finalize};
 };
 
-void add_rows(sqlite3* database, const std::vector<OperationAnalysis>& operations) {
+void add_rows(sqlite3* database, const std::vector<ProfiledOperation>& operations) {
   Inserter times(database, "INSERT INTO CommAnalyzerTime VALUES (?,?,?,?,?,?,?,?,?,?)");
   Inserter bandwidths(database,
                       "INSERT INTO CommAnalyzerBandwidth VALUES (?,?,?,?,?,?,?,?,?,?,?,?)");
-  for (const OperationAnalysis& operation : operations) {
+  for (const ProfiledOperation& operation : operations) {
     const double wait = in_milliseconds(operation.wait);
     times.add(operation.name, operation.group, in_microseconds(operation.start),
               in_milliseconds(operation.elapsed()), in_milliseconds(operation.transit), wait, wait,
-              in_milliseconds(operation.idle), kAnalysedStep, operation.type());
+              in_milliseconds(operation.idle), kProfiledStep, operation.type());
     for (std::size_t i = 0; i < kTransports.size(); ++i) {
       const TransportUse& use = operation.transports[i];
       const auto add = [&](Bytes size, const TransportUse::Messages& messages) {
         bandwidths.add(operation.name, operation.group, kTransports[i], use.megabytes,
                        use.milliseconds, use.gigabytes_per_second(), use.large_ratio,
-                       size.real() / 1e6, messages.count, messages.milliseconds, kAnalysedStep,
+                       size.real() / 1e6, messages.count, messages.milliseconds, kProfiledStep,
                        operation.type());
       };
       for (const auto& [size, messages] : use.sizes) add(size, messages);
@@ -81,7 +81,7 @@ void add_rows(sqlite3* database, const std::vector<OperationAnalysis>& operation
 
 }  // namespace
 
-std::string communication_db(const std::vector<OperationAnalysis>& operations) {
+std::string communication_db(const std::vector<ProfiledOperation>& operations) {
   sqlite3* opened = nullptr;
   const int status = sqlite3_open(":memory:", &opened);
   const std::unique_ptr<sqlite3, int (*)(sqlite3*)> database(opened, sqlite3_close);

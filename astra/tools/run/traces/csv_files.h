@@ -1,9 +1,10 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
+#include "astra/tools/run/insight/communication.h"
 #include "network/usage/link_usage.h"
-#include "system/collective/planner.h"
 #include "system/result/record.h"
 
 namespace astra {
@@ -11,7 +12,6 @@ namespace astra {
 /// The run must have been watched in full, for the peaks.
 std::string links_csv(const LinkUsage& links);
 std::string traffic_matrix_csv(const LinkUsage& links);
-/// Each collective and message of the watched ranks. Warns if there are too many to list.
-std::string collectives_csv(const Record& record, Planner& planner, Notes& notes);
+std::string collectives_csv(const Record& record, const std::vector<CollectiveCall>& calls);
 
 }  // namespace astra

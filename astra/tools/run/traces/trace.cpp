@@ -5,12 +5,10 @@
 #include <algorithm>
 #include <iterator>
 #include <map>
-#include <optional>
 #include <tuple>
 #include <utility>
 
 #include "astra/report/text/text_output.h"
-#include "astra/tools/run/insight/rank_activity.h"
 
 namespace astra {
 namespace {
@@ -100,14 +98,14 @@ class TraceWriter {
   }
 
  private:
-  struct Moment {
+  struct SliceStart {
     int process;
     int track;
     std::int64_t nanoseconds;
   };
   struct PipeEnds {
-    std::vector<Moment> sends;
-    std::vector<Moment> receives;
+    std::vector<SliceStart> sends;
+    std::vector<SliceStart> receives;
   };
 
   template <class... Values>
@@ -175,7 +173,7 @@ class TraceWriter {
   }
 
   void add_slice(const Activity& activity) {
-    const Moment start{process_, track_of(activity), nanoseconds_in(activity.begin)};
+    const SliceStart start{process_, track_of(activity), nanoseconds_in(activity.begin)};
     std::int64_t length = nanoseconds_in(activity.end()) - start.nanoseconds;
     if (activity.kind == Kind::kSend || activity.kind == Kind::kReceive) {
       // An arrow needs a slice to hold on to.
@@ -201,26 +199,13 @@ class TraceWriter {
 
 }  // namespace
 
-std::string trace_json(const Result& result, const LinkUsage& links, Notes& notes,
-                       std::size_t most_slices) {
-  const Record& record = *result.record;
-  const std::size_t each = std::max<std::size_t>(1, most_slices / record.timelines.size());
-  TraceWriter writer(record);
-  std::optional<Time> cut;
-  for (const Timeline& timeline : record.timelines) {
-    const FlatTimeline flat = flatten(record, timeline, each, /*only_communication=*/false);
-    writer.add_rank(flat);
-    if (flat.cut_short) cut = std::min(cut.value_or(result.total), flat.activities.back().end());
-  }
+std::string trace_json(const Result& result, const std::vector<FlatTimeline>& timelines,
+                       const LinkUsage& links) {
+  TraceWriter writer(*result.record);
+  for (const FlatTimeline& timeline : timelines) writer.add_rank(timeline);
   writer.add_arrows();
   writer.add_counters(links, result.total);
-  if (cut) {
-    notes.warn(fmt::format(
-        "trace.json holds at most {} slices, so it is whole only for the first {:.3g} s of {:.3g}; "
-        "choose fewer ranks with --ranks, or run fewer micro-batches",
-        most_slices, in_seconds(*cut), in_seconds(result.total)));
-  }
-  return writer.finish(cut.has_value());
+  return writer.finish(std::ranges::any_of(timelines, &FlatTimeline::cut_short));
 }
 
 }  // namespace astra

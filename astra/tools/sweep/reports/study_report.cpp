@@ -9,16 +9,14 @@
 
 #include "astra/job/tokens.h"
 #include "astra/report/page/chart.h"
+#include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
 #include "system/input/quantity.h"
 
 namespace astra {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using Rows = std::vector<StudyRow>;
-
-constexpr int kResultSchema = 1;
 
 /// Four figures, or a whole number with commas.
 std::string figure(double value) {
@@ -29,6 +27,10 @@ std::string expense_unit(const HardwareStudy& study) {
   return study.prices ? study.prices->currency : "GPU-hours";
 }
 
+std::string expense_heading(const HardwareStudy& study) {
+  return expense_unit(study).empty() ? "cost" : expense_unit(study);
+}
+
 std::string expense_text(const HardwareStudy& study, const StudyRow& row) {
   return std::string(trim(figure(expense_of(study, row)) + ' ' + expense_unit(study)));
 }
@@ -37,9 +39,9 @@ std::string tokens_of(const HardwareStudy& study) {
   return tokens_text(study.goal.tokens_or_trillion()) + " tokens";
 }
 
-/// Null for what does not apply. The keys are study.csv's columns too.
-Json row_json(const HardwareStudy& study, const StudyCluster& cluster, const StudyRow& row) {
-  const auto only_if = [](bool applies, const Json& value) { return applies ? value : Json(); };
+/// A row of study.csv and of study.json.
+std::vector<Table::Field> cluster_fields(const HardwareStudy& study, const StudyCluster& cluster,
+                                         const StudyRow& row) {
   const Topology& topology = cluster.topology;
   const Inventory& parts = cluster.parts;
   const ClusterPlan plan = row.outcome.best.value_or(ClusterPlan{});
@@ -52,14 +54,14 @@ Json row_json(const HardwareStudy& study, const StudyCluster& cluster, const Stu
           {"gpus", parts.gpus},
           {"nic_gbps", in_gigabits_per_second(topology.shape.nic)},
           {"nvlink_domain", topology.shape.gpus_per_domain},
-          {"oversubscription", topology.clos ? Json(topology.clos->oversubscription) : Json()},
+          {"oversubscription", topology.clos ? topology.clos->oversubscription : Cell()},
           {"nvswitches", parts.nvswitches},
           {"nics", parts.nics},
           {"switches", parts.switches},
           {"switch_ports", parts.switch_ports},
           {"links", parts.links},
           {"plan", only_if(fits, plan.label)},
-          {"iteration_us", only_if(fits, in_microseconds(plan.iteration))},
+          {"iteration_us", only_if(fits, plan.iteration)},
           {"mfu", only_if(fits, plan.mfu)},
           {"tokens", only_if(fits, study.goal.tokens_or_trillion())},
           {"days", only_if(fits, row.days)},
@@ -74,38 +76,20 @@ Json row_json(const HardwareStudy& study, const StudyCluster& cluster, const Stu
           {"command", only_if(fits, plan.command)}};
 }
 
-Json rows_json(const HardwareStudy& study, const Rows& rows) {
-  Json list = Json::array();
+Table cluster_data(const HardwareStudy& study, const Rows& rows) {
+  Table table;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    list.push_back(row_json(study, study.clusters[i], rows[i]));
+    table.add_fields(cluster_fields(study, study.clusters[i], rows[i]));
   }
   for (const UnbuiltCluster& cluster : study.unbuilt) {
-    Json row = list.at(0);
-    for (Json& value : row) value = nullptr;
-    row.update({{"cluster", cluster.name},
-                {"status", "not built"},
-                {"on_front", false},
-                {"reason", cluster.reason}});
-    list.push_back(row);
+    std::map<std::string, Cell> known{{"cluster", cluster.name},
+                                      {"status", "not built"},
+                                      {"on_front", false},
+                                      {"reason", cluster.reason}};
+    Table::Row& row = table.rows.emplace_back();
+    for (const Column& column : table.columns) row.push_back(known[column.name]);
   }
-  return list;
-}
-
-std::string csv_field(const Json& value) {
-  if (value.is_null()) return "";
-  if (value.is_string()) return csv_text(value.get<std::string>());
-  return value.is_number_float() ? fmt::format("{:.13g}", value.get<double>()) : value.dump();
-}
-
-std::string study_csv(const Json& rows) {
-  std::vector<std::string> fields;
-  for (const auto& column : rows.at(0).items()) fields.push_back(column.key());
-  std::string csv = fmt::format("{}\n", fmt::join(fields, ","));
-  for (const Json& row : rows) {
-    std::transform(row.begin(), row.end(), fields.begin(), csv_field);
-    csv += fmt::format("{}\n", fmt::join(fields, ","));
-  }
-  return csv;
+  return table;
 }
 
 /// The rows on the front, fastest first.
@@ -118,19 +102,19 @@ std::vector<std::size_t> front_of(const Rows& rows) {
   return front;
 }
 
-std::string study_json(const HardwareStudy& study, const Rows& rows, const Json& clusters) {
+std::string study_json(const HardwareStudy& study, const Rows& rows, const Table& clusters) {
   const auto name = [&](std::optional<std::size_t> i) {
     return i ? Json(study.clusters[*i].name) : Json();
   };
   Json front = Json::array();
   for (const std::size_t i : front_of(rows)) front.push_back(name(i));
   const GoalAnswer answer = answer_goal(study, rows);
-  return json_text({{"schema", kResultSchema},
+  return json_text({{"schema", 1},
                     {"title", study.title},
                     {"currency", study.prices ? Json(study.prices->currency) : Json()},
                     {"goal",
                      {{"tokens", study.goal.tokens_or_trillion()},
-                      {"days", study.goal.days ? Json(*study.goal.days) : Json()},
+                      {"days", Cell(study.goal.days)},
                       {"fewest_gpus", name(answer.fewest_gpus)},
                       {"cheapest", name(answer.cheapest)},
                       {"fastest", name(answer.fastest)}}},
@@ -194,34 +178,40 @@ std::string front_svg(const HardwareStudy& study, const Rows& rows) {
   return chart_svg(chart);
 }
 
-std::string cluster_table(const HardwareStudy& study, const Rows& rows) {
-  const std::string unit = expense_unit(study);
-  std::vector<std::vector<std::string>> cells{{"cluster", "GPUs", "switches", "links", "iteration",
-                                               "MFU", "days", "MWh", unit.empty() ? "cost" : unit,
-                                               "front", "best plan"}};
+/// The cells between `first` and `last` are left empty.
+void add_row(Table& table, Table::Row first, std::string last) {
+  first.resize(table.columns.size());
+  first.back() = std::move(last);
+  table.rows.push_back(std::move(first));
+}
+
+std::string cluster_lines(const HardwareStudy& study, const Rows& rows) {
+  Table table{.columns = {"cluster"}};
+  const std::string expense = expense_heading(study);
+  for (const char* name :
+       {"GPUs", "switches", "links", "iteration", "MFU", "days", "MWh", expense.c_str(), "front"}) {
+    table.columns.emplace_back(name, Unit::kNumber);
+  }
+  table.columns.emplace_back("best plan");
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const StudyRow& row = rows[i];
     const Inventory& parts = study.clusters[i].parts;
-    std::vector<std::string> line{study.clusters[i].name};
+    Table::Row cells{study.clusters[i].name};
     for (const std::int64_t count : {parts.gpus, parts.switches, parts.links}) {
-      line.push_back(figure(static_cast<double>(count)));
+      cells.emplace_back(figure(static_cast<double>(count)));
     }
-    if (const std::optional<ClusterPlan>& plan = row.outcome.best) {
-      line.insert(line.end(), {readable(plan->iteration), fmt::format("{:.1f}%", 100 * plan->mfu),
-                               fmt::format("{:.{}f}", row.days, row.days < 1 ? 4 : 2),
-                               row.kilowatts > 0 ? figure(row.megawatt_hours) : "",
-                               figure(expense_of(study, row)), row.on_front ? "*" : ""});
+    const std::optional<ClusterPlan>& plan = row.outcome.best;
+    if (plan) {
+      cells.insert(cells.end(), {plan->iteration, fmt::format("{:.1f}%", 100 * plan->mfu),
+                                 fmt::format("{:.{}f}", row.days, row.days < 1 ? 4 : 2),
+                                 only_if(row.kilowatts > 0, figure(row.megawatt_hours)),
+                                 figure(expense_of(study, row)), only_if(row.on_front, "*")});
     }
-    line.resize(cells[0].size());
-    line.back() = row.outcome.best ? row.outcome.best->label : "none: " + row.outcome.why_none;
-    cells.push_back(std::move(line));
+    add_row(table, cells, plan ? plan->label : "none: " + row.outcome.why_none);
   }
-  for (const UnbuiltCluster& cluster : study.unbuilt) {
-    cells.emplace_back(cells[0].size());
-    cells.back().front() = cluster.name;
-    cells.back().back() = "cannot be built";
-  }
-  return aligned(cells, {.indent = 0, .texts = 1, .ends_in_text = true});
+  for (const UnbuiltCluster& cluster : study.unbuilt)
+    add_row(table, {cluster.name}, "cannot be built");
+  return aligned(table, 0);
 }
 
 /// Of the rows that have a plan and fewer GPUs than `row`, the fastest of the largest.
@@ -276,29 +266,22 @@ std::string goal_lines(const HardwareStudy& study, const Rows& rows) {
 }  // namespace
 
 std::map<std::string, std::string> study_files(const HardwareStudy& study, const Rows& rows) {
-  const Json clusters = rows_json(study, rows);
-  return {{"study.csv", study_csv(clusters)},
+  const Table clusters = cluster_data(study, rows);
+  return {{"study.csv", csv_of(clusters, "{:.13g}")},
           {"study.json", study_json(study, rows, clusters)},
           {"front.svg", front_svg(study, rows)}};
 }
 
 page::Section study_section(const HardwareStudy& study, const Rows& rows) {
-  using page::Unit;
-  const std::string unit = expense_unit(study);
-  page::Table table{"To train on " + tokens_of(study),
-                    {{"cluster"},
-                     {"GPUs", Unit::kNumber},
-                     {"days", Unit::kNumber, true},
-                     {unit.empty() ? "cost" : unit, Unit::kNumber, true},
-                     {"iteration", Unit::kTime},
-                     {"MFU", Unit::kShare},
-                     {"on the front"},
-                     {"best plan"}}};
-  const auto add_without_plan = [&](const std::string& name, const std::string& why) {
-    table.rows.emplace_back(table.columns.size());
-    table.rows.back().front() = name;
-    table.rows.back().back() = why;
-  };
+  Table table{"To train on " + tokens_of(study),
+              {"cluster",
+               {"GPUs", Unit::kNumber},
+               {"days", Unit::kNumber, true},
+               {expense_heading(study), Unit::kNumber, true},
+               {"iteration", Unit::kTime},
+               {"MFU", Unit::kShare},
+               "on the front",
+               "best plan"}};
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const StudyCluster& cluster = study.clusters[i];
     const StudyRow& row = rows[i];
@@ -306,11 +289,11 @@ page::Section study_section(const HardwareStudy& study, const Rows& rows) {
       table.rows.push_back({cluster.name, cluster.parts.gpus, row.days, expense_of(study, row),
                             plan->iteration, plan->mfu, row.on_front ? "yes" : "no", plan->label});
     } else {
-      add_without_plan(cluster.name, row.outcome.why_none);
+      add_row(table, {cluster.name}, row.outcome.why_none);
     }
   }
   for (const UnbuiltCluster& cluster : study.unbuilt) {
-    add_without_plan(cluster.name, "cannot be built: " + cluster.reason);
+    add_row(table, {cluster.name}, "cannot be built: " + cluster.reason);
   }
   page::List answers{"The answer", page::List::Style::kRanked};
   std::istringstream lines(goal_lines(study, rows));
@@ -323,7 +306,7 @@ std::string study_table(const HardwareStudy& study, const Rows& rows) {
   const std::string title = study.title.empty() ? "" : terminal_text(study.title) + '\n';
   const std::string answer = goal_lines(study, rows);
   return fmt::format("{}To train on {}; * marks the front of time against cost.\n\n{}{}{}", title,
-                     tokens_of(study), cluster_table(study, rows), answer.empty() ? "" : "\n",
+                     tokens_of(study), cluster_lines(study, rows), answer.empty() ? "" : "\n",
                      answer);
 }
 

@@ -10,44 +10,36 @@
 namespace astra {
 namespace {
 
-page::Table plans_block(const Ranking& ranking, const std::string& backend) {
-  using page::Unit;
+Table plans_block(const Ranking& ranking, const std::string& backend) {
   constexpr std::size_t kMostRows = 500;
-  page::Table table{ranking.ranked.size() > kMostRows
-                        ? fmt::format("The best {} of {} plans; sweep.csv has all", kMostRows,
-                                      ranking.ranked.size())
-                        : "Every plan that fits",
-                    {{"rank", Unit::kNumber},
-                     {"plan"},
-                     {"analytical", Unit::kTime},
-                     {"rerun on " + backend, Unit::kTime},
-                     {"MFU", Unit::kShare, true},
-                     {"memory", Unit::kBytes, true},
-                     {"longest wait"},
-                     {"its share", Unit::kShare}}};
-  if (ranking.by_goodput) {
-    table.columns.insert(table.columns.begin() + 2,
-                         {{"mean days", Unit::kNumber}, {"goodput", Unit::kShare}});
-  }
+  Table table{ranking.ranked.size() > kMostRows
+                  ? fmt::format("The best {} of {} plans; sweep.csv has all", kMostRows,
+                                ranking.ranked.size())
+                  : "Every plan that fits"};
   for (const PlanRow& row : ranking.ranked) {
     if (table.rows.size() == kMostRows) break;
     const Trial& last = row.last();
     const bool waits = last.limit != Cause::kCompute;
-    table.rows.push_back({std::ssize(table.rows) + 1, plan_label(row.plan), row.analytical.total,
-                          row.rerun ? page::Cell(last.total) : page::Cell(), last.mfu, last.memory,
-                          waits ? limit_name(last) : "none",
-                          waits ? page::Cell(last.limit_time / last.total) : page::Cell()});
-    if (!ranking.by_goodput) continue;
-    std::vector<page::Cell>& cells = table.rows.back();
-    cells.insert(cells.begin() + 2,
-                 {row.outlook ? page::Cell(row.mean_days()) : page::Cell(),
-                  row.outlook ? page::Cell(row.outlook->goodput) : page::Cell()});
+    std::vector<Table::Field> fields{
+        {{"rank", Unit::kNumber}, table.rows.size() + 1},
+        {"plan", plan_label(row.plan)},
+        {{"analytical", Unit::kTime}, row.analytical.total},
+        {{"rerun on " + backend, Unit::kTime}, only_if(row.rerun.has_value(), last.total)},
+        {{"MFU", Unit::kShare, true}, last.mfu},
+        {{"memory", Unit::kBytes, true}, last.memory},
+        {"longest wait", waits ? limit_name(last) : "none"},
+        {{"its share", Unit::kShare}, waits ? last.limit_time / last.total : Cell()}};
+    if (ranking.by_goodput) {
+      fields.insert(fields.begin() + 2,
+                    {{{"mean days", Unit::kNumber}, row.outlook ? row.mean_days() : Cell()},
+                     {{"goodput", Unit::kShare}, row.outlook ? row.outlook->goodput : Cell()}});
+    }
+    table.add_fields(std::move(fields));
   }
   return table;
 }
 
 page::Section plans_section(const ClusterReport& report, const std::string& backend) {
-  using page::Unit;
   const Ranking& ranking = report.ranking;
   if (ranking.ranked.empty()) {
     return {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "astra/report/sections/goodput.h"
+#include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
 #include "astra/tools/sweep/reports/megatron.h"
 #include "astra/tools/sweep/reports/sweep_report.h"
@@ -12,24 +13,13 @@
 namespace astra {
 namespace {
 
-/// The columns that a ranking by goodput adds.
-constexpr std::string_view kOutlookLayout = "{:>8} {:>7}  {}";
-
-std::string outlook_cells(const std::optional<Outlook>& outlook, const std::string& rest) {
-  if (!outlook) return fmt::format(kOutlookLayout, "never", "", rest);
-  return fmt::format(kOutlookLayout, days_text(outlook->mean),
-                     fmt::format("{:.1f}%", 100 * outlook->goodput), rest);
-}
-
-std::string plans_table(const Ranking& ranking, const std::string& backend, int rows) {
-  constexpr std::string_view kLayout =
-      "{:>3} {:>3} {:>3} {:>3} {:>3} {:>3} {:>5} {:>3}  {:<11} {:<8} {:<9} {:>10} {:>10} {:>5} "
-      "{:>5}  {}\n";
-  std::string text = fmt::format(
-      kLayout, "#", "TP", "PP", "VPP", "CP", "EP", "DP", "MB", "schedule", "sharding", "recompute",
-      "analytical", ranking.ranked.front().rerun ? backend : "", "MFU", "GiB",
-      ranking.by_goodput ? fmt::format(kOutlookLayout, "days", "goodput", "longest wait")
-                         : "longest wait");
+std::string plans_lines(const Ranking& ranking, const std::string& backend, int rows) {
+  Table table{.columns = {"#", "TP", "PP", "VPP", "CP", "EP", "DP", "MB", "schedule", "sharding",
+                          "recompute", "analytical", ranking.ranked.front().rerun ? backend : ""}};
+  table.columns.insert(table.columns.end(), {{"MFU", Unit::kShare}, {"GiB", "{:.1f}"}});
+  if (ranking.by_goodput)
+    table.columns.insert(table.columns.end(), {"days", {"goodput", Unit::kShare}});
+  table.columns.emplace_back("longest wait");
   for (int i = 0; i < rows && i < std::ssize(ranking.ranked); ++i) {
     const PlanRow& row = ranking.ranked[i];
     const TrainingPlan& plan = row.plan;
@@ -38,15 +28,23 @@ std::string plans_table(const Ranking& ranking, const std::string& backend, int 
         last.limit == Cause::kCompute
             ? "none"
             : fmt::format("{} {:.1f}%", limit_name(last), 100 * (last.limit_time / last.total));
-    text +=
-        fmt::format(kLayout, i + 1, plan.tp, plan.pp, plan.chunks, plan.cp, plan.ep, plan.dp(),
-                    plan.micro_batch, schedule_name(plan), name_of(kShardings, plan.sharding),
-                    recompute_text(plan.recompute), readable(row.analytical.total),
-                    row.rerun ? readable(last.total) : "", fmt::format("{:.1f}%", 100 * last.mfu),
-                    fmt::format("{:.1f}", in_gibibytes(last.memory)),
-                    ranking.by_goodput ? outlook_cells(row.outlook, wait) : wait);
+    table.rows.push_back({i + 1, plan.tp, plan.pp, plan.chunks, plan.cp, plan.ep, plan.dp(),
+                          plan.micro_batch, schedule_name(plan), name_of(kShardings, plan.sharding),
+                          recompute_text(plan.recompute), row.analytical.total,
+                          only_if(row.rerun.has_value(), last.total), last.mfu,
+                          in_gibibytes(last.memory)});
+    Table::Row& cells = table.rows.back();
+    if (ranking.by_goodput) {
+      cells.emplace_back(row.outlook ? days_text(row.outlook->mean) : "never");
+      cells.push_back(row.outlook ? row.outlook->goodput : Cell());
+    }
+    cells.emplace_back(wait);
   }
-  return text;
+  const std::string pattern =
+      "{:>3} {:>3} {:>3} {:>3} {:>3} {:>3} {:>5} {:>3}  {:<11} {:<8} {:<9} {:>10} {:>10} {:>5} "
+      "{:>5}  ";
+  return laid_out(
+      table, {.pattern = pattern + (ranking.by_goodput ? "{:>8} {:>7}  {}" : "{}"), .indent = 0});
 }
 
 std::string wrapped(const std::vector<std::string>& flags) {
@@ -156,7 +154,7 @@ std::string sweep_table(const ClusterReport& report, const std::string& backend,
   const Ranking& ranking = report.ranking;
   std::string text = terminal_text(job_line(report)) + "\n\n";
   if (!ranking.ranked.empty()) {
-    return text + plans_table(ranking, backend, rows) + rerun_remarks(ranking.ranked) +
+    return text + plans_lines(ranking, backend, rows) + rerun_remarks(ranking.ranked) +
            winner_section(report) + counts_section(report);
   }
   text += fmt::format("Nothing to rank: {}.\n", terminal_text(why_no_plan(report)));

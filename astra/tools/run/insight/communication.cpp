@@ -1,19 +1,20 @@
-#include "astra/tools/run/traces/communication.h"
+#include "astra/tools/run/insight/communication.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <iterator>
 #include <utility>
 
-#include "astra/report/text/text_output.h"
 #include "astra/tools/run/insight/rank_activity.h"
+#include "system/collective/planner.h"
 
 namespace astra {
 namespace {
 
 using Kind = Activity::Kind;
 
+/// A spreadsheet opens little more.
+constexpr std::size_t kMostCalls = 1'000'000;
 /// About 50 MB of JSON.
 constexpr std::size_t kMostOperations = 50'000;
 
@@ -72,20 +73,20 @@ TransportUse use_of(const std::map<Bytes, std::int64_t>& counts, Bytes large, Ti
   return use;
 }
 
-class Analyser {
+class RankProfiler {
  public:
-  Analyser(const Record& record, int rank, const ClusterShape& cluster, Planner& planner)
+  RankProfiler(const Record& record, int rank, const ClusterShape& cluster, Planner& planner)
       : record_(record), rank_(rank), cluster_(cluster), planner_(planner) {}
 
   /// Its start is when it was issued, or when the one before it on its stream ended.
-  OperationAnalysis of_transfer(const Activity& activity) {
+  ProfiledOperation of_transfer(const Activity& activity) {
     const Operation& operation = record_.operations[activity.operation];
     const Group group = group_with(record_, operation.groups, rank_);
     const Plan& plan = planner_.plan(operation.collective, operation.size, group);
     const Time free_from = std::exchange(ends_[{activity.kind, activity.stream}], activity.end());
     const Time start = std::clamp(free_from, activity.begin - activity.queued, activity.begin);
     const Time idle = std::min(plan.latency, activity.duration);
-    OperationAnalysis analysis{
+    ProfiledOperation analysis{
         name_of_next(kOperationNames[static_cast<std::size_t>(operation.collective)],
                      activity.label),
         group_name(activity.cause, group),
@@ -106,7 +107,7 @@ class Analyser {
     return analysis;
   }
 
-  OperationAnalysis of_receive(const Activity& activity, const GroupSet& pairs) {
+  ProfiledOperation of_receive(const Activity& activity, const GroupSet& pairs) {
     return {.name = name_of_next("receive", Activity::kNone),
             .group = group_name(Cause::kPp, group_with(record_, pairs, rank_ - pairs.stride)),
             .is_message = true,
@@ -134,33 +135,8 @@ class Analyser {
   std::map<int, MessageCounts> messages_;      ///< By operation.
 };
 
-std::string times_json(const OperationAnalysis& operation) {
-  return fmt::format(
-      R"j({{"Start Timestamp(us)": {0}, "Elapse Time(ms)": {1}, "Transit Time(ms)": {2}, )j"
-      R"j("Wait Time(ms)": {3}, "Synchronization Time(ms)": {3}, "Idle Time(ms)": {4}, )j"
-      R"j("Wait Time Ratio": {5:.4f}, "Synchronization Time Ratio": {5:.4f}}})j",
-      in_microseconds(operation.start), in_milliseconds(operation.elapsed()),
-      in_milliseconds(operation.transit), in_milliseconds(operation.wait),
-      in_milliseconds(operation.idle), operation.wait_ratio());
-}
-
-std::string transport_json(const TransportUse& use) {
-  std::string sizes;
-  for (const auto& [size, messages] : use.sizes) {
-    sizes += fmt::format(R"({}"{}": [{}, {}])", sizes.empty() ? "" : ", ", size.real() / 1e6,
-                         messages.count, messages.milliseconds);
-  }
-  return fmt::format(
-      R"j({{"Transit Size(MB)": {}, "Transit Time(ms)": {}, "Bandwidth(GB/s)": {:.4f}, )j"
-      R"j("Large Packet Ratio": {:.4f}, "Size Distribution": {{{}}}}})j",
-      use.megabytes, use.milliseconds, use.gigabytes_per_second(), use.large_ratio, sizes);
-}
-
-}  // namespace
-
-std::vector<OperationAnalysis> analyse_communication(const Record& record,
-                                                     const ClusterShape& cluster, Planner& planner,
-                                                     Notes& notes) {
+std::vector<ProfiledOperation> profile_first_rank(const Record& record, const ClusterShape& cluster,
+                                                  Planner& planner, Notes& notes) {
   const FlatTimeline flat =
       flatten(record, record.timelines.at(0), kMostOperations, /*only_communication=*/true);
   if (flat.cut_short) {
@@ -170,41 +146,52 @@ std::vector<OperationAnalysis> analyse_communication(const Record& record,
                     flat.rank, flat.activities.size()));
   }
   const std::map<int, GroupSet> pipes = pipes_of(record);
-  Analyser analyser(record, flat.rank, cluster, planner);
-  std::vector<OperationAnalysis> operations;
+  RankProfiler profiler(record, flat.rank, cluster, planner);
+  std::vector<ProfiledOperation> operations;
   for (const Activity& activity : flat.activities) {
     if (activity.operation != Activity::kNone) {
-      operations.push_back(analyser.of_transfer(activity));
+      operations.push_back(profiler.of_transfer(activity));
     } else if (activity.kind == Kind::kReceive && pipes.contains(activity.stream)) {
-      operations.push_back(analyser.of_receive(activity, pipes.at(activity.stream)));
+      operations.push_back(profiler.of_receive(activity, pipes.at(activity.stream)));
     }
   }
-  std::ranges::stable_sort(operations, {}, &OperationAnalysis::start);
+  std::ranges::stable_sort(operations, {}, &ProfiledOperation::start);
   return operations;
 }
 
-std::string communication_json(const std::vector<OperationAnalysis>& operations) {
-  std::string json = fmt::format("{{\"{}\": {{", kAnalysedStep);
-  const auto out = std::back_inserter(json);
-  const auto comma = [&] { return json.back() == '{' ? "" : ","; };
-  for (const std::string_view type : {"p2p", "collective"}) {
-    fmt::format_to(out, "{}\n \"{}\": {{", comma(), type);
-    for (const OperationAnalysis& operation : operations) {
-      if (operation.type() != type) continue;
-      fmt::format_to(out,
-                     "{}\n  {}: {{\n   \"Communication Time Info\": {},\n"
-                     "   \"Communication Bandwidth Info\": {{",
-                     comma(), json_string(operation.name + '@' + operation.group),
-                     times_json(operation));
-      for (std::size_t i = 0; i < kTransports.size(); ++i) {
-        fmt::format_to(out, "{}\n    \"{}\": {}", comma(), kTransports[i],
-                       transport_json(operation.transports[i]));
-      }
-      json += "}}";
+std::vector<CollectiveCall> calls_of(const Record& record, Planner& planner, Notes& notes) {
+  std::vector<CollectiveCall> calls;
+  for (const Timeline& timeline : record.timelines) {
+    FlatTimeline flat = flatten(record, timeline, kMostCalls / record.timelines.size(),
+                                /*only_communication=*/true);
+    if (flat.cut_short) {
+      notes.warn(
+          fmt::format("collectives.csv holds at most {} rows, so it lacks each rank's last; "
+                      "choose fewer ranks with --ranks, or run fewer micro-batches",
+                      kMostCalls));
     }
-    json += '}';
+    std::ranges::stable_sort(flat.activities, {}, &Activity::begin);
+    for (const Activity& activity : flat.activities) {
+      if (activity.operation == Activity::kNone) continue;
+      const Operation& operation = record.operations[activity.operation];
+      const Group group = group_with(record, operation.groups, flat.rank);
+      const Plan& plan = planner.plan(operation.collective, operation.size, group);
+      calls.push_back({flat.rank, activity.label, activity.operation, plan.protocol,
+                       std::string(plan.algorithm_name()), group_name(activity.cause, group),
+                       activity.begin, activity.duration});
+    }
   }
-  return std::move(json) + "}}\n";
+  return calls;
+}
+
+}  // namespace
+
+Communication communication_of(const Record& record, const Topology& topology,
+                               const Settings& settings, Notes& notes) {
+  Notes told_already;
+  Planner planner(topology.shape, library_of(topology, settings), told_already);
+  return {profile_first_rank(record, topology.shape, planner, notes),
+          calls_of(record, planner, notes)};
 }
 
 }  // namespace astra

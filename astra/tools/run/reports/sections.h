@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "astra/report/sections/description.h"
+#include "astra/report/table/formats.h"
+#include "astra/tools/run/insight/explanation.h"
+#include "astra/tools/run/reports/report.h"
+
+// What a run's text, summary and page share.
+
+namespace astra {
+
+/// Such as "TP 8, PP 4, DP 4, EP 1; 128 micro-batches, 1f1b".
+std::string plan_line(const Report& report);
+
+/// The job and its model, the cluster, and the compute.
+Description run_description(const Report& report);
+
+inline constexpr auto kMemoryParts =
+    std::to_array<Named<Bytes StageMemory::*>>({{"weights", &StageMemory::weights},
+                                                {"gradients", &StageMemory::gradients},
+                                                {"optimizer", &StageMemory::optimizer},
+                                                {"activations", &StageMemory::activations},
+                                                {"working", &StageMemory::working}});
+
+/// Adds "model", "plan", "memory" and "throughput".
+void add_training_json(Json& summary, const ModelJob& job, const Prediction& prediction);
+
+/// Such as "70.6B weights; 512 x 8192 tokens in micro-batches of 1; bf16, sharding zero1,
+/// recompute none".
+std::string training_line(const ModelJob& job);
+
+std::string training_lines(const ModelJob& job, const Prediction& prediction);
+
+/// Something worth knowing about a run, in plain words.
+struct Finding {
+  std::string headline;
+  std::string advice;
+  Time stake;  ///< The time that it accounts for.
+};
+
+/// The three that matter most, or as many as there are, from the first.
+std::vector<Finding> findings_of(const Report& report);
+
+/// One pass of all the layers of one name.
+struct LayerSum {
+  std::string_view name;
+  int pass;
+  PassResult sum;
+};
+
+/// The most exposed first. With `only_communication`, compute is left out, and so is each pass
+/// that sends nothing.
+std::vector<LayerSum> layer_sums(const Result& result, bool only_communication);
+
+/// The time and share of each part of the critical path, in a first column called `name`.
+Table path_table(std::string_view name, const std::vector<PathShare>& shares, Time total);
+Table what_if_table(const Explanation& explanation);
+
+/// The findings, the critical path and the what-ifs of a report that has an explanation.
+std::string explanation_lines(const Report& report);
+
+/// Adds "findings" and, if the report has an explanation, "critical_path" and "what_ifs".
+void add_insight_json(Json& summary, const Report& report);
+
+}  // namespace astra
