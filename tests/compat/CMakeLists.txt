@@ -23,7 +23,7 @@ function(require_names target header)
                               PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
-# A header that has moved is generated and forwards to <astra/api.h>, so it needs no check of its own.
+# A header that has moved forwards to <astra/api.h>, so it needs no check of its own.
 add_library(simai_compat_headers OBJECT)
 target_link_libraries(simai_compat_headers PRIVATE simai::simai)
 set(all_names)
