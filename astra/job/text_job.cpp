@@ -7,7 +7,7 @@
 
 #include "astra/run/backends.h"
 #include "network/faults/faults.h"
-#include "system/runtime/extrapolation.h"
+#include "system/runtime/shortcuts/extrapolation.h"
 #include "workload/text/closed_form.h"
 #include "workload/text/lowering.h"
 #include "workload/text/micro_batches.h"

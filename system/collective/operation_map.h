@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <unordered_map>
+#include <vector>
 
 #include "system/collective/operation.h"
 
@@ -26,5 +27,23 @@ struct OperationHash {
 /// For looking up only: its order means nothing.
 template <class Value>
 using OperationMap = std::unordered_map<Operation, Value, OperationHash>;
+
+/// Numbers operations by their place in a list, which it extends and which must outlive it.
+class OperationTable {
+ public:
+  explicit OperationTable(std::vector<Operation>& list) : list_(list) {
+    for (const Operation& operation : list) ids_.emplace(operation, ids_.size());
+  }
+
+  int id_of(const Operation& operation) {
+    const auto [entry, is_new] = ids_.try_emplace(operation, static_cast<int>(list_.size()));
+    if (is_new) list_.push_back(operation);
+    return entry->second;
+  }
+
+ private:
+  std::vector<Operation>& list_;
+  OperationMap<int> ids_;
+};
 
 }  // namespace astra

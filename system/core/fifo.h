@@ -5,8 +5,9 @@
 
 namespace astra {
 
-/// A queue that allocates nothing while it holds one item, as most of a large job's queues do.
-template <class T>
+/// A queue that allocates nothing while it holds `kInline` items. Most of a large job's queues hold
+/// one.
+template <class T, std::size_t kInline = 1>
 class Fifo {
  public:
   bool empty() const { return head_ == items_.size(); }
@@ -26,7 +27,7 @@ class Fifo {
   }
 
  private:
-  boost::container::small_vector<T, 1> items_;
+  boost::container::small_vector<T, kInline> items_;
   std::size_t head_ = 0;
 };
 

@@ -3,30 +3,31 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <stdexcept>
 #include <utility>
 
-#include "system/runtime/compiler.h"
-#include "system/runtime/dataflow.h"
-#include "system/runtime/event_runner.h"
+#include "system/runtime/accounting/recorder.h"
+#include "system/runtime/interpreter/interpreter.h"
+#include "system/runtime/shortcuts/compiler/compiler.h"
+#include "system/runtime/shortcuts/dataflow/dataflow.h"
+#include "system/runtime/shortcuts/event_runner.h"
+#include "system/runtime/shortcuts/routine_cursor.h"
 
 namespace astra {
 namespace {
 
-/// Returns nothing if a job cannot finish, and leaves it to the event-driven runner to say why.
-std::optional<std::vector<Result>> run_in_step(const std::vector<Job>& jobs,
-                                               const std::vector<JobCode>& codes,
-                                               const std::vector<Operation>& operations,
-                                               NetworkBackend& backend, const RunOptions& options) {
-  std::vector<Time> times;
-  times.reserve(operations.size());
-  for (const Operation& operation : operations) times.push_back(backend.time_alone(operation));
-  std::vector<Result> results;
-  for (std::size_t i = 0; i < jobs.size(); ++i) {
-    auto result = run_as_dataflow(jobs[i].program, codes[i], times, options.progress);
-    if (!result) return std::nullopt;
-    results.push_back(std::move(*result));
+void check_program(const Program& program) {
+  const auto fits = [&](const Communicator& communicator) {
+    return communicator.stride > 0 && communicator.size > 0 &&
+           program.ranks_per_stage % (communicator.stride * communicator.size) == 0;
+  };
+  if (program.communicators.size() > kMostCommunicators ||
+      !std::ranges::all_of(program.communicators, fits)) {
+    throw std::invalid_argument("a program has 64 communicators at most, and each tiles a stage");
   }
-  return results;
+  if (!program.groups.empty() && program.ranks_per_stage != 1) {
+    throw std::invalid_argument("a program that lists groups has one rank in each stage");
+  }
 }
 
 /// How many steps a rank takes, with its loops unrolled.
@@ -43,15 +44,18 @@ double steps_taken(const StageCode& stage) {
   return before.back();
 }
 
-void check_event_count(const Job& job, const JobCode& code, bool folded) {
-  double events = 0;
-  for (const StageCode& stage : code.stages) events += steps_taken(stage);
-  events *= job.iterations * (folded ? 1.0 : job.program.ranks_per_stage);
-  if (events <= kMostEvents) return;
-  throw InputError(
-      fmt::format("the run needs {:.2g} events, and the limit is {:.0g}; use fewer micro-batches "
-                  "or GPUs, or the analytical backend without jitter",
-                  events, kMostEvents));
+void check_event_counts(const std::vector<Job>& jobs, const std::vector<JobCode>& codes,
+                        bool folded) {
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    double events = 0;
+    for (const StageCode& stage : codes[i].stages) events += steps_taken(stage);
+    events *= jobs[i].iterations * (folded ? 1.0 : jobs[i].program.ranks_per_stage);
+    if (events <= kMostEvents) continue;
+    throw InputError(
+        fmt::format("the run needs {:.2g} events, and the limit is {:.0g}; use fewer micro-batches "
+                    "or GPUs, or the analytical backend without jitter",
+                    events, kMostEvents));
+  }
 }
 
 }  // namespace
@@ -59,27 +63,32 @@ void check_event_count(const Job& job, const JobCode& code, bool folded) {
 std::vector<Result> run_jobs(const std::vector<Job>& jobs, const ClusterShape& cluster,
                              NetworkBackend& backend, EventQueue& queue,
                              const RunOptions& options) {
-  Compiler compiler(jobs, cluster, backend, !options.exact, options.jitter > 0);
+  for (const Job& job : jobs) check_program(job.program);
+  RuntimeContext context{jobs, backend, queue, options};
+  Compiler compiler(context, cluster);
   std::vector<JobCode> codes;
-  codes.reserve(jobs.size());
-  std::vector<std::shared_ptr<Record>> records(jobs.size());
-  for (std::size_t i = 0; i < jobs.size(); ++i) {
-    if (options.watch) records[i] = std::make_shared<Record>();
-    codes.push_back(compiler.compile(jobs[i], records[i].get()));
+  for (const Job& job : jobs) {
+    context.records.push_back(options.watch ? start_record(job) : nullptr);
+    codes.push_back(compiler.compile(job, context.records.back().get()));
   }
-  if (compiler.in_step() && !options.watch) {
-    if (auto results = run_in_step(jobs, codes, compiler.operations(), backend, options)) {
+
+  if (options.exact) {
+    // The code is not run. It says whether the run is too long, and how its record groups computes.
+    check_event_counts(jobs, codes, false);
+    return interpret(context, RoutineCursor(jobs, codes));
+  }
+  if (compiler.in_lockstep() && !options.watch) {
+    // If a job cannot finish, the event runner says why.
+    if (auto results = run_as_dataflow(context, codes, compiler.operations())) {
       return std::move(*results);
     }
   }
-  const auto is_even = [](const Job& job) { return job.slowdowns.empty(); };
-  const bool may_fold = !options.exact && options.jitter == 0 && std::ranges::all_of(jobs, is_even);
-  for (std::size_t i = 0; i < jobs.size(); ++i) check_event_count(jobs[i], codes[i], may_fold);
+  const bool may_fold =
+      std::ranges::none_of(jobs, [&](const Job& job) { return context.compute_varies(job); });
+  check_event_counts(jobs, codes, may_fold);
   const bool folded = backend.prepare(compiler.operations(), may_fold);
-  for (std::size_t i = 0; may_fold && !folded && i < jobs.size(); ++i) {
-    check_event_count(jobs[i], codes[i], false);
-  }
-  return run_on_events(jobs, std::move(codes), records, folded, backend, queue, options);
+  if (may_fold && !folded) check_event_counts(jobs, codes, false);
+  return run_on_events(context, codes, compiler.operations(), folded);
 }
 
 }  // namespace astra

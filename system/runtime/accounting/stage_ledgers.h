@@ -1,19 +1,21 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
-#include "system/result/result.h"
-#include "system/runtime/compiler.h"
+#include "system/core/memory.h"
+#include "system/runtime/accounting/manifest.h"
 
 namespace astra {
 
-/// Records where the time of one stage's classes goes, beyond what its code fixes in advance.
-class StageBooks {
+/// Where the time of a stage's simulated ranks goes, beyond the totals that are known in advance.
+class StageLedgers {
  public:
-  StageBooks(const StageCode& code, int classes, int iterations = 1);
+  StageLedgers(const StageTotals& totals, int members, int iterations = 1);
 
-  /// The class was held from `from` to `until` by a collective that started at `started`.
-  void hold(int member, Cause cause, int label, Time from, Time started, Time until) {
+  /// The member was held from `from` to `until` by a collective that started at `started`.
+  void wait_for_collective(int member, Cause cause, int label, Time from, Time started,
+                           Time until) {
     if (until <= from) return;
     Ledger& ledger = ledgers_[member];
     ledger[cause] += until - from;
@@ -21,8 +23,8 @@ class StageBooks {
     entry(exposed_, label, member) += until - from;
   }
 
-  /// The class waited from `from` to `until` for a message that was sent at `sent`.
-  void await_message(int member, Time from, Time sent, Time until) {
+  /// The member waited from `from` to `until` for a message that was sent at `sent`.
+  void wait_for_message(int member, Time from, Time sent, Time until) {
     if (until <= from) return;
     if (sent > from) ledgers_[member][Cause::kBubble] += sent - from;
     ledgers_[member][Cause::kPp] += until - std::max(from, sent);
@@ -33,24 +35,25 @@ class StageBooks {
   }
 
   /// A compute took this much longer than the program says.
-  void jitter(int member, int label, Time extra) {
+  void extra_compute(int member, int label, Time extra) {
     ledgers_[member][Cause::kCompute] += extra;
-    entry(jitter_, label, member) += extra;
+    entry(extra_compute_, label, member) += extra;
   }
 
   void idle(int member, Time duration) { ledgers_[member][Cause::kBubble] += duration; }
 
   void prefetch(int member) const { fetch(&ledgers_[member]); }
 
-  /// Puts the stages' books together into their job's result.
-  static Result close(const Program& program, const std::vector<StageBooks>& stages, Time total);
+  /// Puts the stages' ledgers together into their job's result.
+  static Result result_of(const Program& program, const std::vector<StageLedgers>& stages,
+                          Time total);
 
  private:
-  /// By label and then by class. A label's row is allocated when it is first needed.
+  /// By label and then by member. A label's row is allocated when it is first needed.
   using Table = std::vector<std::vector<Time>>;
 
   Time& entry(Table& table, int label, int member) {
-    if (table.empty()) table.resize(code_->fixed_passes.size());
+    if (table.empty()) table.resize(totals_->passes.size());
     std::vector<Time>& row = table[label];
     if (row.empty()) row.resize(ledgers_.size());
     return row[member];
@@ -59,12 +62,12 @@ class StageBooks {
   int least_waiting() const;
   LayerResult layer(const Program& program, int layer, int member) const;
 
-  const StageCode* code_;
+  const StageTotals* totals_;
   int iterations_;
   HugeVector<Ledger> ledgers_;
   Table exposed_;
   Table transfer_;
-  Table jitter_;
+  Table extra_compute_;
 };
 
 }  // namespace astra

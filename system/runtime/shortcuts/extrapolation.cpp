@@ -1,4 +1,4 @@
-#include "system/runtime/extrapolation.h"
+#include "system/runtime/shortcuts/extrapolation.h"
 
 #include <algorithm>
 #include <cmath>
@@ -9,9 +9,9 @@ namespace {
 constexpr double kTolerance = 2e-4;
 
 /// Extends one figure after another, and keeps how far the worst is from a line.
-class Extender {
+class LinearExtrapolator {
  public:
-  explicit Extender(std::int64_t steps) : steps_(steps) {}
+  explicit LinearExtrapolator(std::int64_t steps) : steps_(steps) {}
 
   void extend(Time first, Time second, Time& last) {
     const Time bend = (last - second) - (second - first);
@@ -55,19 +55,19 @@ std::optional<Result> extrapolate(const std::array<Result, 3>& runs, std::int64_
   if (!report_the_same_ranks(first, third) || !report_the_same_ranks(second, third))
     return std::nullopt;
   Result result = third;
-  Extender extender(steps);
-  extender.extend(first.total, second.total, result.total);
+  LinearExtrapolator extrapolator(steps);
+  extrapolator.extend(first.total, second.total, result.total);
   for (std::size_t i = 0; i < result.classes.size(); ++i) {
-    extender.extend(first.classes[i], second.classes[i], result.classes[i]);
+    extrapolator.extend(first.classes[i], second.classes[i], result.classes[i]);
   }
   for (StageResult& stage : result.stages) stage.ledger = result.ledger_of(stage.rank);
   for (std::size_t i = 0; i < result.layers.size(); ++i) {
     for (int pass = 0; pass < kPasses; ++pass) {
-      extender.extend(first.layers[i].passes[pass], second.layers[i].passes[pass],
-                      result.layers[i].passes[pass]);
+      extrapolator.extend(first.layers[i].passes[pass], second.layers[i].passes[pass],
+                          result.layers[i].passes[pass]);
     }
   }
-  return extender.stayed_straight(result.total) ? std::optional(result) : std::nullopt;
+  return extrapolator.stayed_straight(result.total) ? std::optional(result) : std::nullopt;
 }
 
 }  // namespace astra

@@ -1,4 +1,4 @@
-#include "system/runtime/isolation.h"
+#include "system/runtime/shortcuts/compiler/isolation.h"
 
 #include <algorithm>
 #include <set>

@@ -1,4 +1,4 @@
-#include "system/runtime/dataflow_state.h"
+#include "system/runtime/shortcuts/dataflow/recurrence.h"
 
 #include <limits>
 
@@ -18,7 +18,7 @@ std::int64_t repeats_left(const StageState& before, const StageState& now) {
 }  // namespace
 
 /// With two copies of the old ring side by side, each item is where the wider mask looks for it.
-[[gnu::noinline]] void PipeState::grow() {
+[[gnu::noinline]] void TimedPipe::grow() {
   constexpr std::size_t kFirstSize = 16;
   const std::size_t old_size = ring_.size();
   ring_.resize(std::max(kFirstSize, 2 * old_size));
@@ -26,7 +26,7 @@ std::int64_t repeats_left(const StageState& before, const StageState& now) {
   mask_ = ring_.size() - 1;
 }
 
-void PipeState::postpone(Time delay) {
+void TimedPipe::postpone(Time delay) {
   free_ += delay;
   for (std::size_t i = head_; i != tail_; ++i) {
     ring_[i & mask_].sent += delay;
@@ -34,29 +34,29 @@ void PipeState::postpone(Time delay) {
   }
 }
 
-DataflowState::DataflowState(const JobCode& code) : pipes(code.pipes.size()) {
+DataflowState::DataflowState(const JobCode& code) : pipes(code.manifest.pipes.size()) {
   stages.reserve(code.stages.size());
   for (const StageCode& stage : code.stages) {
-    stages.push_back({stage.steps.data(), stage.steps.data() + stage.steps.size()});
+    stages.push_back({stage.steps.data(), stage.end()});
     stages.back().rounds.resize(stage.loop_depth);
   }
 }
 
-void Recurrence::look_at(DataflowState& state) {
+void RecurrenceSkipper::observe(DataflowState& state) {
   if (const std::int64_t periods = periods_left(state); periods > 0) {
     skip(state, periods);
     stages_.clear();
   }
-  if (++looks_ < next_note_) return;
-  // Notes grow further apart, so that a period of any length comes to fit between two.
-  next_note_ += 2 + looks_ / 3;
+  if (++observations_ < next_snapshot_) return;
+  // Snapshots grow further apart, so that a period of any length comes to fit between two.
+  next_snapshot_ += 2 + observations_ / 3;
   stages_ = state.stages;
   list_pipes(state, pipes_);
   operations_ = state.operations;
   stream_steps_ = state.stream_steps;
 }
 
-std::int64_t Recurrence::periods_left(const DataflowState& state) const {
+std::int64_t RecurrenceSkipper::periods_left(const DataflowState& state) const {
   if (stages_.empty() || state.stream_steps != stream_steps_) return 0;
   const Time period = state.stages[0].clock - stages_[0].clock;
   const auto is_a_period_on = [&](const StageState& before, const StageState& now) {
@@ -75,27 +75,27 @@ std::int64_t Recurrence::periods_left(const DataflowState& state) const {
 
 /// Lists each time by how far it lies ahead of the stage that it concerns. All past times are
 /// alike.
-void Recurrence::list_pipes(const DataflowState& state, std::vector<Time>& times) const {
+void RecurrenceSkipper::list_pipes(const DataflowState& state, std::vector<Time>& times) const {
   constexpr Time kNextPipe(-1);
   times.clear();
   const auto add = [&](Time time, int stage) {
     times.push_back(std::max(Time(), time - state.stages[stage].clock));
   };
   for (std::size_t i = 0; i < state.pipes.size(); ++i) {
-    const PipeState& pipe = state.pipes[i];
-    add(pipe.free(), code_.pipes[i].from_stage);
+    const TimedPipe& pipe = state.pipes[i];
+    add(pipe.free(), code_.manifest.pipes[i].from_stage);
     for (std::size_t place = 0; place < pipe.size(); ++place) {
-      add(pipe[place].sent, code_.pipes[i].to_stage);
-      add(pipe[place].arrives, code_.pipes[i].to_stage);
+      add(pipe[place].sent, code_.manifest.pipes[i].to_stage);
+      add(pipe[place].arrives, code_.manifest.pipes[i].to_stage);
     }
     times.push_back(kNextPipe);
   }
 }
 
-void Recurrence::skip(DataflowState& state, std::int64_t periods) const {
+void RecurrenceSkipper::skip(DataflowState& state, std::int64_t periods) const {
   const auto carry_on = [&](auto& now, auto before) { now += (now - before) * periods; };
   const Time span = (state.stages[0].clock - stages_[0].clock) * periods;
-  for (PipeState& pipe : state.pipes) pipe.postpone(span);
+  for (TimedPipe& pipe : state.pipes) pipe.postpone(span);
   for (std::size_t i = 0; i < stages_.size(); ++i) {
     StageState& stage = state.stages[i];
     stage.clock += span;

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "system/runtime/compiler.h"
+#include "system/runtime/shortcuts/code.h"
 
 namespace astra {
 
@@ -19,8 +19,8 @@ struct StageState {
   Time in_flight;  ///< And then for them to arrive.
 };
 
-/// The messages on a pipe, in a ring whose size is a power of two.
-class PipeState {
+/// A pipe whose messages' durations are known. They lie in a ring whose size is a power of two.
+class TimedPipe {
  public:
   struct Message {
     Time sent;
@@ -56,7 +56,7 @@ struct DataflowState {
   explicit DataflowState(const JobCode& code);
 
   std::vector<StageState> stages;
-  std::vector<PipeState> pipes;
+  std::vector<TimedPipe> pipes;
   std::int64_t operations = 0;    ///< Messages and collectives so far.
   std::int64_t stream_steps = 0;  ///< Steps so far that issued or awaited a collective.
 };
@@ -66,12 +66,12 @@ struct DataflowState {
 /// A step's times follow from earlier ones by sums and maxima. So once the stages and their
 /// messages stand as they did at an earlier moment, but for the time of day and the round of one
 /// loop each, all that came between comes again until one of those loops ends.
-class Recurrence {
+class RecurrenceSkipper {
  public:
-  explicit Recurrence(const JobCode& code) : code_(code) {}
+  explicit RecurrenceSkipper(const JobCode& code) : code_(code) {}
 
   /// Moves `state` ahead if it repeats an earlier one that was shown here.
-  void look_at(DataflowState& state);
+  void observe(DataflowState& state);
 
  private:
   std::int64_t periods_left(const DataflowState& state) const;
@@ -79,8 +79,8 @@ class Recurrence {
   void skip(DataflowState& state, std::int64_t periods) const;
 
   const JobCode& code_;
-  std::int64_t looks_ = 0;
-  std::int64_t next_note_ = 4;
+  std::int64_t observations_ = 0;
+  std::int64_t next_snapshot_ = 4;
 
   // Of the earlier moment.
   std::vector<StageState> stages_;

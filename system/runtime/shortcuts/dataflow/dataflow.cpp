@@ -1,13 +1,13 @@
-#include "system/runtime/dataflow.h"
+#include "system/runtime/shortcuts/dataflow/dataflow.h"
 
 #include <algorithm>
 #include <boost/circular_buffer.hpp>
 #include <tuple>
 #include <utility>
 
-#include "system/core/fifo.h"
-#include "system/runtime/dataflow_state.h"
-#include "system/runtime/stage_books.h"
+#include "system/runtime/accounting/stage_ledgers.h"
+#include "system/runtime/shortcuts/dataflow/recurrence.h"
+#include "system/runtime/shortcuts/timed_stream.h"
 
 namespace astra {
 namespace {
@@ -23,21 +23,21 @@ class Dataflow {
         state_(code),
         streams_(code.stages.size() * program.communicators.size()),
         ready_(code.stages.size()) {
-    books_.reserve(code.stages.size());
-    for (const StageCode& stage : code.stages) {
-      ready_.push_back(static_cast<int>(books_.size()));
-      books_.emplace_back(stage, 1);
-      operations_due_ += stage.operations_run;
+    ledgers_.reserve(code.stages.size());
+    for (const StageTotals& stage : code.manifest.stages) {
+      ready_.push_back(static_cast<int>(ledgers_.size()));
+      ledgers_.emplace_back(stage, 1);
+      operations_due_ += stage.operations;
     }
   }
 
   std::optional<Result> run(const std::function<void(double)>& progress) {
     constexpr std::uint64_t kTurnsPerReport = 1U << 16U;
-    Recurrence recurrence(code_);
+    RecurrenceSkipper recurrence(code_);
     for (std::uint64_t turns = 1; !ready_.empty(); ++turns) {
       const int id = ready_.front();
       ready_.pop_front();
-      if (id == 0) recurrence.look_at(state_);
+      if (id == 0) recurrence.observe(state_);
       advance(id);
       if (turns % kTurnsPerReport == 0 && progress && operations_due_ > 0) {
         progress(static_cast<double>(state_.operations) / static_cast<double>(operations_due_));
@@ -48,28 +48,19 @@ class Dataflow {
       if (stage.step != stage.end) return std::nullopt;
       total = std::max(total, stage.clock);
     }
-    for (std::size_t i = 0; i < books_.size(); ++i) {
+    for (std::size_t i = 0; i < ledgers_.size(); ++i) {
       const StageState& stage = state_.stages[i];
       // All its waits for messages, as one.
-      books_[i].await_message(0, Time(), stage.bubble, stage.bubble + stage.in_flight);
-      books_[i].idle(0, total - stage.clock);
+      ledgers_[i].wait_for_message(0, Time(), stage.bubble, stage.bubble + stage.in_flight);
+      ledgers_[i].idle(0, total - stage.clock);
     }
-    return StageBooks::close(program_, books_, total);
+    return StageLedgers::result_of(program_, ledgers_, total);
   }
 
  private:
-  struct Issued {
-    int label;
-    Time end;
-  };
-
-  /// One stage's collectives on one communicator.
-  struct Stream {
-    Fifo<Issued> unfinished;
-    /// Of the latest. Streams that end together do so in the order that they started in.
-    Time end;
-    Time start;
-    std::int64_t sequence = 0;
+  /// One stage's collectives on one communicator, by their labels.
+  struct Stream : TimedStream<int> {
+    std::int64_t sequence = 0;  ///< Of the latest.
   };
 
   /// Runs a stage until it ends, or needs a message that is still to be sent.
@@ -85,10 +76,7 @@ class Dataflow {
       } else if (step->kind == Kind::kSend) {
         send(*step, clock);
       } else if (step->kind == Kind::kLoop) {
-        std::int64_t& round = stage.rounds[step->depth];
-        if (++round == step->count) round = 0;
-        // One further back, since the step is advanced next.
-        if (round != 0) step -= step->target + 1;
+        step -= end_round(*step, stage.rounds[step->depth]);
       } else {
         ++state_.stream_steps;
         if (step->kind != Kind::kAwait) issue(id, *step, clock);
@@ -100,18 +88,19 @@ class Dataflow {
   }
 
   void send(const Step& step, Time clock) {
-    PipeState& pipe = state_.pipes[step.target];
-    const bool is_empty = step.operation == Step::kNothing;
+    TimedPipe& pipe = state_.pipes[step.target];
+    const bool is_empty = step.operation == kNoOperation;
     pipe.send(clock, is_empty ? Time() : times_[step.operation]);
     state_.operations += is_empty ? 0 : 1;
-    if (std::exchange(pipe.awaited, false)) ready_.push_back(code_.pipes[step.target].to_stage);
+    if (std::exchange(pipe.awaited, false))
+      ready_.push_back(code_.manifest.pipes[step.target].to_stage);
   }
 
   bool receive(StageState& stage, const Step& step, Time& clock) {
-    PipeState& pipe = state_.pipes[step.target];
+    TimedPipe& pipe = state_.pipes[step.target];
     pipe.awaited = pipe.size() == 0;
     if (pipe.awaited) return false;
-    const PipeState::Message& message = pipe.take();
+    const TimedPipe::Message& message = pipe.take();
     const Time sent = std::max(clock, message.sent);
     stage.bubble += sent - clock;
     clock = std::max(clock, message.arrives);
@@ -126,34 +115,26 @@ class Dataflow {
 
   void issue(int id, const Step& step, Time clock) {
     Stream& stream = streams_of(id)[step.target];
-    while (!stream.unfinished.empty() && stream.unfinished.front().end <= clock) {
-      stream.unfinished.pop();
-    }
-    stream.start = std::max(stream.end, clock);
-    stream.end = stream.start + times_[step.operation];
+    stream.issue(clock, times_[step.operation], step.label);
     stream.sequence = ++state_.operations;
-    stream.unfinished.push({step.label, stream.end});
-    books_[id].transfer(0, step.label, times_[step.operation]);
+    ledgers_[id].transfer(0, step.label, times_[step.operation]);
   }
 
   /// Returns when the wait is over. All of it is booked to the stream that ends last.
   Time await(int id, const Step& step, Time clock) {
     int communicator = step.target;
     const std::span<Stream> streams = streams_of(id);
-    if (communicator == Step::kEveryStream) {
+    if (communicator == kEveryStream) {
+      // Streams that end together do so in the order that they started in.
       const auto last = std::ranges::max_element(streams, {}, [](const Stream& stream) {
-        return std::tuple{stream.end, stream.start, stream.sequence};
+        return std::tuple{stream.end(), stream.start(), stream.sequence};
       });
       communicator = static_cast<int>(last - streams.begin());
     }
     const Cause cause = program_.communicators[communicator].cause;
-    Fifo<Issued>& unfinished = streams[communicator].unfinished;
-    while (std::ssize(unfinished) > step.count) {
-      const Issued issued = unfinished.pop();
-      books_[id].hold(0, cause, issued.label, clock, clock, issued.end);
-      clock = std::max(clock, issued.end);
-    }
-    return clock;
+    return streams[communicator].await(clock, step.count, [&](int label, Time from, Time until) {
+      ledgers_[id].wait_for_collective(0, cause, label, from, from, until);
+    });
   }
 
   const Program& program_;
@@ -161,17 +142,28 @@ class Dataflow {
   std::span<const Time> times_;
   DataflowState state_;
   std::vector<Stream> streams_;
-  std::vector<StageBooks> books_;
+  std::vector<StageLedgers> ledgers_;
   boost::circular_buffer<int> ready_;  ///< No stage is in it twice.
   std::int64_t operations_due_ = 0;
 };
 
 }  // namespace
 
-std::optional<Result> run_as_dataflow(const Program& program, const JobCode& code,
-                                      std::span<const Time> times,
-                                      const std::function<void(double)>& progress) {
-  return Dataflow(program, code, times).run(progress);
+std::optional<std::vector<Result>> run_as_dataflow(const RuntimeContext& context,
+                                                   std::span<const JobCode> codes,
+                                                   std::span<const Operation> operations) {
+  std::vector<Time> times;
+  times.reserve(operations.size());
+  for (const Operation& operation : operations) {
+    times.push_back(context.backend.time_alone(operation));
+  }
+  std::vector<Result> results;
+  for (std::size_t i = 0; i < codes.size(); ++i) {
+    auto result = Dataflow(context.jobs[i].program, codes[i], times).run(context.options.progress);
+    if (!result) return std::nullopt;
+    results.push_back(std::move(*result));
+  }
+  return results;
 }
 
 }  // namespace astra

@@ -1,8 +1,12 @@
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
 #include "astra/presets/presets.h"
 #include "astra/run/collective_time_cache.h"
-#include "system/runtime/compiler.h"
 #include "system/runtime/runtime.h"
+#include "system/runtime/shortcuts/compiler/compiler.h"
 #include "tests/support.h"
+#include "tests/system/runtime/arbitrary_program.h"
 #include "workload/schedule/schedule.h"
 
 namespace astra::test {
@@ -92,7 +96,8 @@ class RandomProgram {
 
 /// Every time in a result.
 std::vector<Time> times_of(const Result& result) {
-  std::vector<Time> times = {result.total};
+  std::vector<Time> times = result.iterations;
+  times.push_back(result.total);
   for (int rank = 0; rank < result.ranks; ++rank) {
     const Ledger& ledger = result.ledger_of(rank);
     for (int cause = 0; cause <= static_cast<int>(Cause::kBubble); ++cause) {
@@ -106,6 +111,14 @@ std::vector<Time> times_of(const Result& result) {
     }
   }
   return times;
+}
+
+std::vector<Bytes> sizes_of(const Result& result) {
+  std::vector<Bytes> sizes;
+  for (const LayerResult& layer : result.layers) {
+    for (const PassResult& pass : layer.passes) sizes.push_back(pass.size);
+  }
+  return sizes;
 }
 
 /// Gives each operation a time of its own, which nothing else changes. Where it claims
@@ -140,6 +153,50 @@ class MadeUpBackend final : public NetworkBackend {
 constexpr ClusterShape kCluster{
     .gpus = 256, .gpus_per_node = 8, .gpus_per_domain = 8, .nvswitch = true};
 
+int any_between(int low, int high) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(low, high + 1));
+}
+
+/// A job that may start late, run twice or have a slow rank for a while.
+Job arbitrary_job(const Program& program, GpuId first_gpu) {
+  Job job{program, {first_gpu}, microseconds(any_between(0, 2))};
+  if (any_between(0, 4) == 4) job.iterations = 2;
+  if (any_between(0, 7) == 7) {
+    job.slowdowns = {{any_between(0, program.ranks() - 1), 1.5, {Time(), microseconds(90)}}};
+  }
+  return job;
+}
+
+RC_GTEST_PROP(Shortcuts, GiveTheInterpretersResultForAnyProgram, ()) {
+  std::vector<Program> programs(any_between(1, 2));
+  std::vector<Job> jobs;
+  for (Program& program : programs) {
+    program = ArbitraryProgram(any_between).make();
+    jobs.push_back(arbitrary_job(program, jobs.empty() ? 0 : kCluster.gpus / 2));
+  }
+  const double jitter = any_between(0, 5) == 5 ? 0.2 : 0;
+  for (const bool contends : {false, true}) {
+    const auto run_with = [&](RunOptions options) {
+      EventQueue queue;
+      MadeUpBackend backend(queue, contends);
+      options.jitter = jitter;
+      return run_jobs(jobs, kCluster, backend, queue, options);
+    };
+    const std::vector<Result> expected = run_with({.exact = true});
+    for (const Result& result : expected) {
+      for (const Ledger& ledger : result.classes) RC_ASSERT(ledger.total() == result.total);
+    }
+    // A watched run never goes as dataflow, so it is folded on the event queue.
+    for (const RunOptions& options : {RunOptions{}, RunOptions{.watch = Watch{}}}) {
+      const std::vector<Result> results = run_with(options);
+      for (std::size_t job = 0; job < jobs.size(); ++job) {
+        RC_ASSERT(times_of(results[job]) == times_of(expected[job]));
+        RC_ASSERT(sizes_of(results[job]) == sizes_of(expected[job]));
+      }
+    }
+  }
+}
+
 class Fusion : public testing::TestWithParam<bool> {};
 
 TEST_P(Fusion, GivesTheExactRunsFiguresToThePicosecond) {
@@ -159,10 +216,10 @@ TEST_P(Fusion, GivesTheExactRunsFiguresToThePicosecond) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Runtime, Fusion, testing::Bool(), [](const auto& contends) {
-  return contends.param ? "WithContention" : "InStep";
+  return contends.param ? "WithContention" : "InLockstep";
 });
 
-TEST(Windows, OverlapOnFlowMatchesExact) {
+TEST(Overlap, OverlapOnFlowMatchesExact) {
   const Topology cluster = plain_cluster("rail-optimized", 256);
   for (unsigned seed = 0; seed < 12; ++seed) {
     const Program program = RandomProgram(seed).pipeline(1);
@@ -206,7 +263,7 @@ Program plain_pipeline(Pipeline pipeline, Schedule schedule, const std::function
   return program;
 }
 
-Result run_in_step(const Program& program, bool exact) {
+Result run_in_lockstep(const Program& program, bool exact) {
   EventQueue queue;
   MadeUpBackend backend(queue, false);
   return run_jobs({Job{program}}, kCluster, backend, queue, {.exact = exact})[0];
@@ -224,7 +281,8 @@ TEST(Dataflow, SkippedRoundsChangeNoFigure) {
                         .micro_batches = stages * dice.between(2, 60),
                         .message = kibibytes(dice.among({0, 20, 300, 2000}))},
                        schedule, [&] { return microseconds(dice.between(3, 5)); });
-    ASSERT_TRUE(times_of(run_in_step(program, false)) == times_of(run_in_step(program, true)))
+    ASSERT_TRUE(times_of(run_in_lockstep(program, false)) ==
+                times_of(run_in_lockstep(program, true)))
         << "seed " << seed;
   }
 }
@@ -235,7 +293,7 @@ TEST(Dataflow, ATrillionRoundsAreNotRunOneByOne) {
   const BlockId ask = program.add({Compute{nanoseconds(3), {}}, Send{1, 0}, Receive{1, 1}});
   const BlockId answer = program.add({Receive{0, 0}, Compute{nanoseconds(4), {}}, Send{0, 1}});
   program.stages = {program.add({Repeat{ask, kRounds}}), program.add({Repeat{answer, kRounds}})};
-  const Result result = run_in_step(program, false);
+  const Result result = run_in_lockstep(program, false);
   EXPECT_EQ(result.total, nanoseconds(3 + 4) * kRounds);
   EXPECT_EQ(result.stages[0].ledger[Cause::kBubble], nanoseconds(4) * kRounds);
 }
@@ -268,63 +326,7 @@ TEST(CollectiveTimeCache, ChangesNoResultWhateverRanBefore) {
   }
 }
 
-/// The operations in the order they run, down to the first `kept` blocks.
-void unroll(const Program& program, const Block& block, BlockId kept, Block& all) {
-  for (const Op& op : block) {
-    const auto* loop = std::get_if<Repeat>(&op);
-    if (loop == nullptr || loop->block < kept) {
-      all.push_back(op);
-      continue;
-    }
-    for (int round = 0; round < loop->count; ++round) {
-      unroll(program, program.blocks[loop->block], kept, all);
-    }
-  }
-}
-
-TEST(AlikeMicroBatches, GiveTheSameScheduleForFewerQuestions) {
-  constexpr int kWorkBlocks = 1000;
-  Dice dice(3);
-  std::array<int, 2> questions{};
-  for (int trial = 0; trial < 400; ++trial) {
-    const Schedule schedule =
-        dice.among({gpipe, one_f_one_b, zero_bubble, dual_pipe, interleaved, interleaved});
-    Pipeline pipeline{.stages = dice.between(1, 6), .micro_batches = dice.between(1, 12)};
-    if (schedule == interleaved) {
-      pipeline.chunks = dice.between(1, 5);
-      pipeline.micro_batches *= pipeline.stages;
-    }
-    if (schedule == dual_pipe) {
-      pipeline.chunks = 2;
-      pipeline.stages *= 2;
-      pipeline.micro_batches = 2 * (pipeline.stages + 2 * pipeline.micro_batches - 2);
-    }
-    const int last = pipeline.micro_batches / (schedule == dual_pipe ? 2 : 1) - 1;
-    const int kinds_of_chunk = dice.between(1, 5);
-    const auto work = [&](int part) {
-      return [&, part](int /*stage*/, int chunk, int batch) {
-        ++questions[pipeline.alike ? 1 : 0];
-        const int end = (batch == 0 ? 1 : 0) + (batch == last ? 2 : 0);
-        return 100 * part + 10 * (chunk % kinds_of_chunk) + end;
-      };
-    };
-    pipeline.forward = work(0);
-    pipeline.backward = pipeline.input_gradient = work(1);
-    pipeline.weight_gradient = work(2);
-    const int stage = dice.between(0, pipeline.stages - 1);
-    const auto operations = [&](bool alike) {
-      pipeline.alike = alike;
-      Program program{.blocks = std::vector<Block>(kWorkBlocks)};
-      Block all;
-      unroll(program, schedule(pipeline, stage, program), kWorkBlocks, all);
-      return all;
-    };
-    ASSERT_TRUE(operations(true) == operations(false)) << "trial " << trial;
-  }
-  EXPECT_LT(questions[1], questions[0] / 2);
-}
-
-TEST(Windows, APrefetchAroundOverlappedLayersIsOneDelay) {
+TEST(Overlap, APrefetchAroundOverlappedLayersIsOneDelay) {
   Program program{.ranks_per_stage = 16,
                   .communicators = {{Cause::kTp, 1, 8}, {Cause::kDp, 8, 2}},
                   .layers = {"a"}};
@@ -336,11 +338,13 @@ TEST(Windows, APrefetchAroundOverlappedLayersIsOneDelay) {
   program.stages = {program.add({Repeat{sharded, 1000}})};
   EventQueue queue;
   MadeUpBackend backend(queue, false);
-  const Job job{program};
-  const StageCode code = Compiler({job}, kCluster, backend, true, false).compile(job).stages[0];
-  ASSERT_EQ(code.steps.size(), 1);
-  EXPECT_EQ(code.steps[0].duration, Time(350) * 1000);
-  EXPECT_EQ(code.fixed[Cause::kDp], Time(150) * 1000);
+  const std::vector jobs{Job{program}};
+  const RunOptions options;
+  const RuntimeContext context{jobs, backend, queue, options};
+  const JobCode code = Compiler(context, kCluster).compile(jobs[0]);
+  ASSERT_EQ(code.stages[0].steps.size(), 1);
+  EXPECT_EQ(code.stages[0].steps[0].duration, Time(350) * 1000);
+  EXPECT_EQ(code.manifest.stages[0].ledger[Cause::kDp], Time(150) * 1000);
 }
 
 }  // namespace

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <stdexcept>
+#include <vector>
+
+#include "system/result/result.h"
+
+namespace astra {
+
+/// A bit for each communicator.
+using StreamSet = std::uint64_t;
+
+constexpr StreamSet stream_bit(int communicator) {
+  return StreamSet{1} << static_cast<unsigned>(communicator);
+}
+
+/// In place of a communicator.
+inline constexpr int kEveryStream = -1;
+/// In place of the backend's number for a collective or a message that moves nothing.
+inline constexpr int kNoOperation = -1;
+
+/// What one run of an op adds to the result.
+struct LedgerEntry {
+  Label label;
+  Cause cause;
+  PassResult pass;
+
+  static LedgerEntry of(const Compute& op) {
+    return {op.label, Cause::kCompute, {.compute = op.duration}};
+  }
+  static LedgerEntry of(const Communicate& op, Cause cause, int ranks) {
+    const double bus_bytes = op.size.real() * bus_factor(op.collective, ranks);
+    return {op.label, cause, {.size = op.size, .bus_bytes = bus_bytes}};
+  }
+};
+
+/// The part of an iteration's result that is the same on all ranks of a stage, however it goes.
+struct StageTotals {
+  explicit StageTotals(std::size_t layers) : passes(layers * kPasses), runs_layer(layers) {}
+
+  void add(const LedgerEntry& entry, std::int64_t runs) {
+    passes.at(entry.label.index()) += entry.pass * runs;
+    ledger[entry.cause] += (entry.pass.compute + entry.pass.exposed) * runs;
+    runs_layer[entry.label.layer] = true;
+  }
+
+  Ledger ledger;
+  std::vector<PassResult> passes;  ///< By label.
+  std::vector<bool> runs_layer;
+  std::int64_t operations = 0;  ///< How many one rank hands to the backend.
+};
+
+/// The messages with one tag from one stage to another.
+struct Pipe {
+  int from_stage;
+  int to_stage;
+  int tag;
+  int operation = kNoOperation;  ///< Of one of them, unless all are empty.
+};
+
+/// What is known of a job before it runs.
+struct JobManifest {
+  std::vector<StageTotals> stages;
+  std::vector<Pipe> pipes;
+
+  /// Its place in `pipes`, to which it is added if it is new.
+  int pipe_id(const Program& program, const Pipe& wanted) {
+    const auto [low, high] = std::minmax(wanted.from_stage, wanted.to_stage);
+    if (low < 0 || high >= std::ssize(program.stages) || low == high) {
+      throw std::invalid_argument("a message needs two different stages of its program");
+    }
+    // A stage's pipes are among the newest.
+    auto found = std::find_if(pipes.rbegin(), pipes.rend(), [&](const Pipe& pipe) {
+      return pipe.from_stage == wanted.from_stage && pipe.to_stage == wanted.to_stage &&
+             pipe.tag == wanted.tag;
+    });
+    if (found == pipes.rend()) {
+      pipes.push_back(wanted);
+      found = pipes.rbegin();
+    }
+    if (wanted.operation != kNoOperation) found->operation = wanted.operation;
+    return static_cast<int>(pipes.rend() - found) - 1;
+  }
+};
+
+}  // namespace astra

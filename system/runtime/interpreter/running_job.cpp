@@ -1,0 +1,150 @@
+#include "system/runtime/interpreter/running_job.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "system/core/hash.h"
+
+namespace astra {
+
+RunningJob::RunningJob(const RuntimeContext& context, int job, const JobManifest& manifest,
+                       std::span<const Operation> operations, int width)
+    : job_(context.jobs[job]),
+      program_(job_.program),
+      width_(width),
+      backend_(context.backend),
+      pipes_(manifest.pipes.size() * width),
+      queue_(context.queue),
+      manifest_(manifest),
+      record_(context.records[job]),
+      jitter_(context.options.jitter),
+      seed_(hash_of(context.options.seed, job_.placement.gpu_of(0))) {
+  if (record_) {
+    recorder_ =
+        std::make_unique<Recorder>(*record_, *context.options.watch, manifest, operations, width);
+  }
+  for (const StageTotals& totals : manifest.stages) {
+    const int stage = static_cast<int>(ledgers_.size());
+    ledgers_.emplace_back(totals, width, job_.iterations);
+    operations_due_ += totals.operations * width * job_.iterations;
+    for (int member = 0; member < width; ++member) {
+      const bool followed = recorder_ && recorder_->follows(stage * width + member);
+      ranks_.push_back({.stage = stage, .member = member, .followed = followed});
+    }
+  }
+  for (const Slowdown& slowdown : job_.slowdowns) {
+    ranks_.at(slowdown.rank).slowed = true;
+    slowdowns_[slowdown.rank].push_back(slowdown);
+  }
+  add_streams();
+  begin_iteration(queue_.now() + job_.start);
+}
+
+void RunningJob::on_event(std::uint64_t id) {
+  advance(static_cast<int>(id));
+  advance_ready();
+}
+
+void RunningJob::advance_ready() {
+  // One rank may release others.
+  for (std::size_t i = 0; i < ready_.size(); ++i) advance(ready_[i]);  // NOLINT(*-loop-convert)
+  ready_.clear();
+}
+
+void RunningJob::compute(int id, int label, Time duration) {
+  Rank& rank = ranks_[id];
+  Time taken = duration;
+  if (jitter_ > 0) {
+    const double draw = 2 * to_fraction(hash_of(seed_, id, rank.computes++)) - 1;
+    taken += duration.scaled(jitter_ * draw);
+  }
+  if (rank.slowed) taken = slowed(taken, rank.clock, slowdowns_[id]);
+  if (rank.followed) recorder_->compute(id, label, rank.clock, taken);
+  rank.clock += taken;
+  if (taken != duration) ledgers_[rank.stage].extra_compute(rank.member, label, taken - duration);
+}
+
+void RunningJob::begin_iteration(Time at) {
+  iteration_began_ = at;
+  unfinished_ = ranks_.size();
+  for (std::size_t id = 0; id < ranks_.size(); ++id) {
+    ranks_[id].clock = at;
+    queue_.schedule(at, *this, id);
+  }
+}
+
+/// No rank begins an iteration until all have ended the one before. Until then it is in a bubble.
+void RunningJob::finish() {
+  if (--unfinished_ > 0) return;
+  const auto last = std::ranges::max_element(ranks_, {}, &Rank::clock);
+  const Time end = last->clock;
+  iterations_.push_back(end - iteration_began_);
+  const bool goes_on = std::ssize(iterations_) < job_.iterations;
+  for (int id = 0; id < std::ssize(ranks_); ++id) {
+    const Rank& rank = ranks_[id];
+    ledgers_[rank.stage].idle(rank.member, end - rank.clock);
+    if (!rank.followed) continue;
+    if (goes_on) {
+      recorder_->wait_for_iteration(id, static_cast<int>(last - ranks_.begin()), rank.clock, end);
+    } else {
+      recorder_->finish(id, rank.clock, end);
+    }
+  }
+  if (goes_on) begin_iteration(end);
+}
+
+std::string RunningJob::describe_wait(const Rank& rank) const {
+  const Wait& wait = rank.wait;
+  const auto rank_in = [&](int stage) { return stage * program_.ranks_per_stage + rank.member; };
+  std::string awaited = "its collectives in the background";
+  if (wait.kind == Wait::Kind::kMessage) {
+    const Pipe& pipe = manifest_.pipes[wait.target];
+    awaited = fmt::format("a message with tag {} from rank {}", pipe.tag, rank_in(pipe.from_stage));
+  } else if (wait.kind == Wait::Kind::kCollective) {
+    awaited = fmt::format("the {} collective of layer {}",
+                          name_of(kCommunicationCauses, program_.communicators[wait.target].cause),
+                          program_.layers[wait.label / kPasses]);
+  }
+  return fmt::format("rank {} (stage {}) waits for {}", rank_in(rank.stage), rank.stage, awaited);
+}
+
+Result RunningJob::result() const {
+  std::vector<std::string> waits;
+  int reported_stage = -1;
+  for (const Rank& rank : ranks_) {
+    if (rank.wait.kind == Wait::Kind::kNothing || rank.stage == reported_stage) continue;
+    waits.push_back(describe_wait(rank));
+    reported_stage = rank.stage;
+  }
+  if (!waits.empty()) {
+    throw RunError(fmt::format("the run cannot finish: {}", fmt::join(waits, "; ")));
+  }
+  Result result = StageLedgers::result_of(
+      program_, ledgers_, std::accumulate(iterations_.begin(), iterations_.end(), Time()));
+  result.record = record_;
+  if (iterations_.size() > 1) result.iterations = iterations_;
+  return result;
+}
+
+std::vector<Result> RunningJob::run_all(const RuntimeContext& context,
+                                        std::span<const std::unique_ptr<RunningJob>> jobs) {
+  constexpr std::uint64_t kBatchesPerReport = 4096;
+  for (std::uint64_t batches = 1; context.queue.run_next(); ++batches) {
+    if (batches % kBatchesPerReport != 0 || !context.options.progress) continue;
+    double done = 0;
+    double due = 0;
+    for (const auto& job : jobs) {
+      done += static_cast<double>(job->operations_done_);
+      due += static_cast<double>(job->operations_due_);
+    }
+    context.options.progress(due == 0 ? 0 : done / due);
+  }
+  std::vector<Result> results;
+  for (const auto& job : jobs) results.push_back(job->result());
+  if (!results.empty()) results[0].network = context.backend.take_log();
+  return results;
+}
+
+}  // namespace astra

@@ -1,0 +1,185 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "system/core/fifo.h"
+#include "system/runtime/accounting/recorder.h"
+#include "system/runtime/accounting/stage_ledgers.h"
+#include "system/runtime/context.h"
+
+namespace astra {
+
+/// A job's ranks, streams and pipes on the event queue. A subclass says what each rank does next,
+/// in terms of the protected functions here.
+///
+/// A rank has its own clock, which runs ahead of the queue's through compute. It needs an event
+/// only to send or to await, where the order against other ranks matters.
+class RunningJob : public EventHandler {
+ public:
+  /// Simulates `width` ranks of each stage: all, or one that stands for them all. The backend has
+  /// been prepared with `operations`. All arguments must outlive it.
+  RunningJob(const RuntimeContext& context, int job, const JobManifest& manifest,
+             std::span<const Operation> operations, int width);
+
+  /// Runs the queue until it is empty. Throws a RunError that says who waits for what if a job has
+  /// not finished by then.
+  static std::vector<Result> run_all(const RuntimeContext& context,
+                                     std::span<const std::unique_ptr<RunningJob>> jobs);
+
+ protected:
+  /// What holds a rank.
+  struct Wait {
+    enum class Kind : std::uint8_t { kNothing, kCollective, kBackground, kMessage };
+    Kind kind = Kind::kNothing;
+    int target = 0;  ///< A communicator or `kEveryStream`, or for a message a pipe.
+    int label = 0;   ///< Of the collective.
+    int later = 0;   ///< How many collectives may stay in the background.
+  };
+
+  struct Rank {
+    Time clock;
+    int stage;
+    int member;  ///< Its place in the stage.
+    Wait wait;
+    std::uint32_t computes = 0;
+    bool followed = false;  ///< By the recorder.
+    bool slowed = false;
+  };
+
+  /// Runs a rank until one of the functions below returns false, or it calls `finish`. After a
+  /// false it is called again once the rank may go on, and after `finish` for the next iteration.
+  virtual void advance(int id) = 0;
+
+  /// Returns false if the queue has yet to reach the rank's clock. Needed before `send` and
+  /// `await`.
+  bool catch_up(int id) {
+    if (ranks_[id].clock <= queue_.now()) return true;
+    queue_.schedule(ranks_[id].clock, *this, id);
+    return false;
+  }
+  /// Takes `duration`, give or take the rank's jitter and slowdown.
+  void compute(int id, int label, Time duration);
+  /// Takes just `duration`, which is in the stage's totals. The record shows `routine`, if any.
+  void delay(int id, Time duration, int routine) {
+    Rank& rank = ranks_[id];
+    if (rank.followed && routine != Activity::kNone)
+      recorder_->run_routine(id, routine, rank.clock);
+    rank.clock += duration;
+  }
+  /// Queues a collective on the rank's stream. Returns false, to wait for it, unless `background`.
+  bool issue(int id, int communicator, int operation, int label, bool background);
+  /// Returns false until all but the last `later` of the rank's collectives there have ended.
+  bool await(int id, int communicator, int later);
+  void send(int id, int pipe, int operation);
+  /// Returns false until a message has arrived.
+  bool receive(int id, int pipe);
+  void finish();
+  /// Ends a rank's wait, no earlier than `at`.
+  void release(int id, Time at) {
+    ranks_[id].clock = std::max(ranks_[id].clock, at);
+    ranks_[id].wait = {};
+    ready_.push_back(id);
+  }
+
+  /// A rank's place in one communicator.
+  struct Membership {
+    int stream;
+    std::uint32_t issued = 0;
+  };
+
+  struct Issued {
+    int operation;
+    int label;
+    int arrived = 0;
+    Time last_arrival;
+  };
+
+  /// One group's collectives on one communicator.
+  struct Stream {
+    Group ranks;
+    int communicator;
+    int group;  ///< Among those of its stage.
+    std::uint32_t completed = 0;
+    bool running = false;
+    Time started;
+    Fifo<Issued> queue;
+  };
+
+  struct Message {
+    int operation;
+    bool followed;
+    Time sent;
+  };
+
+  /// A pipe between two ranks.
+  struct RankPipe {
+    Fifo<Message> in_flight;
+    int delivered = 0;
+    int receiver = -1;  ///< Set while it waits.
+  };
+
+  std::size_t membership_index(int id, int communicator) const {
+    return id * program_.communicators.size() + communicator;
+  }
+  std::size_t pipe_index(const Rank& rank, int pipe) const {
+    return static_cast<std::size_t>(pipe) * width_ + rank.member;
+  }
+
+  const Job& job_;
+  const Program& program_;
+  int width_;
+  NetworkBackend& backend_;
+  HugeVector<Rank> ranks_;
+  HugeVector<Membership> memberships_;
+  HugeVector<Stream> streams_;
+  HugeVector<RankPipe> pipes_;
+  std::vector<StageLedgers> ledgers_;
+  std::unique_ptr<Recorder> recorder_;  ///< Set if the run is watched.
+
+ private:
+  void on_event(std::uint64_t id) final;
+  void advance_ready();
+  void begin_iteration(Time at);
+  std::string describe_wait(const Rank& rank) const;
+  Result result() const;
+
+  // streams.cpp
+  void add_streams();
+  void start_if_due(int stream_id);
+  void start_collective(std::uint64_t stream_id);
+  void end_collective(std::uint64_t stream_id);
+  bool has_drained(int id, int communicator, int later) const;
+  void end_wait(int id, int last_communicator);
+
+  // pipes.cpp
+  void start_message(std::size_t index, int member);
+  void end_message(std::uint64_t index);
+  void prefetch_pipe(std::uint64_t index, int /*round*/) const { fetch(&pipes_[index]); }
+
+  EventQueue& queue_;
+  const JobManifest& manifest_;
+  std::shared_ptr<Record> record_;
+  double jitter_;
+  std::uint64_t seed_;
+  std::map<int, std::vector<Slowdown>> slowdowns_;  ///< By rank.
+  /// By rank, the collectives that have ended on the streams that it waits for.
+  std::vector<std::vector<EndedCollective>> awaited_;
+  std::vector<int> ready_;
+  std::vector<Time> iterations_;
+  Time iteration_began_;
+  std::size_t unfinished_ = 0;
+  std::int64_t operations_done_ = 0;
+  std::int64_t operations_due_ = 0;
+
+  MethodHandler<RunningJob, &RunningJob::start_collective> start_collective_{*this};
+  MethodHandler<RunningJob, &RunningJob::end_collective> end_collective_{*this};
+  MethodHandler<RunningJob, &RunningJob::end_message, &RunningJob::prefetch_pipe> end_message_{
+      *this};
+};
+
+}  // namespace astra

@@ -1,0 +1,126 @@
+// A group has a stream on each communicator. Its collectives run there one at a time, in the order
+// of issue, each from when its last rank has issued it.
+
+#include <algorithm>
+
+#include "system/runtime/interpreter/running_job.h"
+
+namespace astra {
+
+void RunningJob::add_streams() {
+  memberships_.resize(ranks_.size() * program_.communicators.size());
+  awaited_.resize(ranks_.size());
+  const auto add = [&](const Group& ranks, int communicator, int group) {
+    for (int i = 0; i < ranks.size; ++i) {
+      memberships_[membership_index(ranks[i], communicator)] = {static_cast<int>(streams_.size())};
+    }
+    streams_.push_back({.ranks = ranks, .communicator = communicator, .group = group});
+  };
+  for (int first = 0; first < std::ssize(ranks_); first += width_) {
+    for (int index = 0; index < std::ssize(program_.communicators); ++index) {
+      const auto [cause, stride, size] = program_.communicators[index];
+      if (size == 1) continue;
+      // A rank that stands for its whole stage is a group by itself.
+      const GroupSet groups =
+          width_ == 1 ? GroupSet{first} : GroupSet{first, width_ / size, stride, size};
+      for (int group = 0; group < groups.count; ++group) add(groups[group], index, group);
+    }
+  }
+  for (const auto& [communicator, ranks] : program_.groups) {
+    add({0, 1, static_cast<int>(ranks.size()), ranks.data()}, communicator, 0);
+  }
+}
+
+bool RunningJob::issue(int id, int communicator, int operation, int label, bool background) {
+  Rank& rank = ranks_[id];
+  Membership& membership = memberships_[membership_index(id, communicator)];
+  Stream& stream = streams_[membership.stream];
+  const std::size_t position = membership.issued++ - stream.completed;
+  if (position == stream.queue.size()) stream.queue.push({operation, label});
+  Issued& issued = stream.queue[position];
+  ++issued.arrived;
+  issued.last_arrival = std::max(issued.last_arrival, rank.clock);
+  if (rank.followed) recorder_->issue(id, membership.stream, position, rank.clock);
+  start_if_due(membership.stream);
+  if (!background) rank.wait = {Wait::Kind::kCollective, communicator, label};
+  return background;
+}
+
+void RunningJob::start_if_due(int stream_id) {
+  Stream& stream = streams_[stream_id];
+  if (stream.running || stream.queue.empty()) return;
+  const Issued& next = stream.queue.front();
+  if (next.arrived < stream.ranks.size) return;
+  stream.running = true;
+  stream.started = std::max(queue_.now(), next.last_arrival);
+  queue_.schedule(stream.started, start_collective_, stream_id);
+}
+
+void RunningJob::start_collective(std::uint64_t stream_id) {
+  Stream& stream = streams_[stream_id];
+  backend_.start(stream.queue.front().operation, stream.group, end_collective_, stream_id);
+}
+
+void RunningJob::end_collective(std::uint64_t stream_id) {
+  const int index = static_cast<int>(stream_id);
+  Stream& stream = streams_[index];
+  const Issued issued = stream.queue.pop();
+  const EndedCollective run{stream.communicator, issued.operation, issued.label, stream.started,
+                            queue_.now()};
+  ++stream.completed;
+  stream.running = false;
+  operations_done_ += stream.ranks.size;
+  if (recorder_) recorder_->end_collective(index, stream.group, run);
+  for (int i = 0; i < stream.ranks.size; ++i) {
+    const int id = stream.ranks[i];
+    const Rank& rank = ranks_[id];
+    ledgers_[rank.stage].transfer(rank.member, run.label, run.ended - run.started);
+    if (rank.followed) recorder_->transfer(id, index, run);
+    const Wait& wait = rank.wait;
+    if (wait.kind == Wait::Kind::kNothing || wait.kind == Wait::Kind::kMessage) continue;
+    if (wait.target != run.communicator && wait.target != kEveryStream) continue;
+    awaited_[id].push_back(run);
+    if (has_drained(id, wait.target, wait.later)) end_wait(id, run.communicator);
+  }
+  start_if_due(index);
+  advance_ready();
+}
+
+bool RunningJob::await(int id, int communicator, int later) {
+  if (has_drained(id, communicator, later)) return true;
+  ranks_[id].wait = {.kind = Wait::Kind::kBackground, .target = communicator, .later = later};
+  return false;
+}
+
+bool RunningJob::has_drained(int id, int communicator, int later) const {
+  const auto is_drained = [&](int index) {
+    const auto [stream, issued] = memberships_[membership_index(id, index)];
+    return issued == 0 || issued - streams_[stream].completed <= std::int64_t{later};
+  };
+  if (communicator != kEveryStream) return is_drained(communicator);
+  for (int index = 0; index < std::ssize(program_.communicators); ++index) {
+    if (!is_drained(index)) return false;
+  }
+  return true;
+}
+
+/// The whole wait goes to the stream that ended last, collective by collective.
+void RunningJob::end_wait(int id, int last_communicator) {
+  const Rank& rank = ranks_[id];
+  const Cause cause = program_.communicators[last_communicator].cause;
+  Time from = rank.clock;
+  for (const EndedCollective& run : awaited_[id]) {
+    if (run.communicator != last_communicator) continue;
+    ledgers_[rank.stage].wait_for_collective(rank.member, cause, run.label, from, run.started,
+                                             run.ended);
+    if (rank.followed) {
+      const int stream = memberships_[membership_index(id, last_communicator)].stream;
+      recorder_->wait_for_stream(id, stream, run, from);
+    }
+    from = std::max(from, run.ended);
+  }
+  awaited_[id].clear();
+  release(id, from);
+}
+
+}  // namespace astra
