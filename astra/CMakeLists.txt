@@ -17,7 +17,7 @@ target_include_directories(simai_library SYSTEM INTERFACE $<BUILD_INTERFACE:${PR
 simai_sources(sources IN cli EXCEPT cli/main.cpp cli/mpi)
 add_library(simai_cli ${sources})
 target_link_libraries(simai_cli PUBLIC simai_astra PRIVATE simai_configs Boost::program_options)
-target_compile_definitions(simai_cli PRIVATE SIMAI_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(simai_astra PRIVATE SIMAI_VERSION="${PROJECT_VERSION}")
 add_library(simai::cli ALIAS simai_cli)
 set_target_properties(simai_cli PROPERTIES EXPORT_NAME cli)
 

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "astra/api/aliases.h"
-#include "astra/job/user_job.h"
+#include "astra/api/job_runs.h"
 #include "astra/run/traffic.h"
 #include "network/packet/congestion/congestion_control.h"
 #include "system/collective/algorithms/added_algorithm.h"

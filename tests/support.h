@@ -8,7 +8,7 @@
 #include <random>
 #include <string>
 
-#include "astra/job/text_job.h"
+#include "astra/api/job_runs.h"
 
 namespace astra::test {
 

@@ -3,27 +3,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <stdexcept>
 
+#include "astra/api/prediction.h"
 #include "astra/presets/models.h"
+#include "astra/request/job_fields.h"
 #include "astra/run/bench.h"
 #include "astra/tools/run/reports/report.h"
-#include "workload/text/aicb_workload.h"
-#include "workload/trace/chakra/files.h"
-#include "workload/trace/chakra/reader.h"
 
 namespace astra {
 namespace {
 
 void require_of_caller(bool holds, const std::string& rule) {
   if (!holds) throw std::invalid_argument(rule);
-}
-
-double compute_scale_of(const UserJob& job) {
-  if (const ModelJob* model = job.model()) return model->plan.compute_scale;
-  if (const auto* trace = std::get_if<TraceJob>(&job.form)) return trace->compute_scale;
-  return std::get<TextJob>(job.form).options.compute_scale;
 }
 
 }  // namespace
@@ -41,19 +33,15 @@ Simulator Simulator::from_text(const std::string& text) {
 }
 
 UserJob Simulator::load_workload(const std::string& path) {
-  if (chakra::names_trace(path)) {
-    auto trace = std::make_shared<const chakra::Trace>(chakra::read_trace(path, {}, notes));
-    return {trace->name, TraceJob{trace}};
-  }
-  TextJob job{read_workload_or_log(LineStream(path), {}, notes)};
-  return {std::filesystem::path(path).filename().string(), std::move(job)};
+  JobFields fields;
+  fields.workload.set(path);
+  return read_workload_job(fields, notes);
 }
 
 ModelJob Simulator::load_model(const std::string& model, const std::string& stack) {
-  ModelJob job{find_model(model, notes), platform_for(topology.gpu, stack, settings.profile)};
-  job.plan = job.platform.stack.defaults;
-  job.plan.gpus = topology.shape.gpus;
-  return job;
+  Model shape = find_model(model, notes);
+  return usual_job(std::move(shape), platform_for(topology.gpu, stack, settings.profile),
+                   topology.shape.gpus);
 }
 
 Answer Simulator::run(const UserJob& job) {
@@ -64,19 +52,8 @@ Answer Simulator::run(const UserJob& job) {
                   plan.sequence, plan.micro_batch, plan.global_batch}) >= 1,
         "a plan's degrees, batches and sequence are each 1 or more");
   }
-  const JobRun done = run_user_job(job, topology, settings, notes);
-  Answer answer{done.outcome().result};
-  if (done.prediction() != nullptr) answer.prediction = *done.prediction();
-  answer.summary_json = summary_json({.name = job.name,
-                                      .workload = job.name,
-                                      .compute_scale = compute_scale_of(job),
-                                      .outcome = done.outcome(),
-                                      .topology = &topology,
-                                      .settings = settings,
-                                      .notes = notes,
-                                      .model = job.model(),
-                                      .prediction = done.prediction()});
-  return answer;
+  const RunResult run = run_job(job, topology, settings, notes);
+  return {run, run.memory ? std::optional(prediction_of(run)) : std::nullopt, summary_json(run)};
 }
 
 Answer Simulator::run(const ModelJob& job) { return run(UserJob{job.model.name, job}); }

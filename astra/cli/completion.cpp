@@ -40,22 +40,19 @@ case $command in
 )sh";
 
 /// What matches the word after "simai" in a shell's `case`.
-std::string case_pattern(const Commands& commands, std::string_view name) {
-  return fmt::format("{}{}", name, name == commands.front().name ? " | -*" : "");
+std::string case_pattern(const Tools& tools, std::string_view name) {
+  return fmt::format("{}{}", name, name == tools.front().name ? " | -*" : "");
 }
 
-std::string bash_script(const Commands& commands) {
+std::string bash_script(const Tools& tools) {
   std::string cases;
-  for (const auto& [name, command] : commands) {
+  for (const auto& [name, tool] : tools) {
     std::vector<std::string> options;
-    for (const OptionGroup& group : command.options) {
-      for (const Option& option : group.options)
-        options.push_back(fmt::format("--{}", option.long_name()));
-    }
-    cases += fmt::format("    {}) options='{}' ;;\n", case_pattern(commands, name),
+    for (const AnyField* field : tool.form.fields()) options.push_back(field->flag());
+    cases += fmt::format("    {}) options='{}' ;;\n", case_pattern(tools, name),
                          fmt::join(options, " "));
   }
-  return fmt::format(kBashScript, cases, fmt::join(names_in(commands), " "));
+  return fmt::format(kBashScript, cases, fmt::join(names_in(tools), " "));
 }
 
 std::string zsh_escaped(std::string_view text) {
@@ -66,33 +63,32 @@ std::string zsh_escaped(std::string_view text) {
 }
 
 /// As zsh's _arguments takes it.
-std::string zsh_specification(const Option& option) {
-  std::string names = fmt::format("--{}", option.long_name());
-  if (!option.letter().empty()) names = fmt::format("{{-{},{}}}", option.letter(), names);
-  return fmt::format("{}{}'[{}]{}'", option.value.ends_with("...") ? "'*'" : "", names,
-                     zsh_escaped(option.help),
-                     option.value.empty() ? "" : ':' + zsh_escaped(option.value) + ":_files");
+std::string zsh_specification(const AnyField& field) {
+  std::string names = field.flag();
+  if (!field.letter().empty()) names = fmt::format("{{-{},{}}}", field.letter(), names);
+  return fmt::format("{}{}'[{}]{}'", field.is_repeatable() ? "'*'" : "", names,
+                     zsh_escaped(field.help()),
+                     field.is_switch() ? "" : ':' + zsh_escaped(field.placeholder()) + ":_files");
 }
 
-std::string zsh_script(const Commands& commands) {
+std::string zsh_script(const Tools& tools) {
   std::string cases;
-  for (const auto& [name, command] : commands) {
-    cases += fmt::format("  {}) _arguments", case_pattern(commands, name));
-    for (const OptionGroup& group : command.options) {
-      for (const Option& option : group.options) cases += " \\\n    " + zsh_specification(option);
-    }
-    cases += command.most_operands > 0 ? " '*:file:_files' ;;\n" : " ;;\n";
+  for (const auto& [name, tool] : tools) {
+    cases += fmt::format("  {}) _arguments", case_pattern(tools, name));
+    for (const AnyField* field : tool.form.fields())
+      cases += " \\\n    " + zsh_specification(*field);
+    cases += tool.form.operands != nullptr ? " '*:file:_files' ;;\n" : " ;;\n";
   }
-  return fmt::format(kZshScript, cases, fmt::join(names_in(commands), " "));
+  return fmt::format(kZshScript, cases, fmt::join(names_in(tools), " "));
 }
 
-constexpr auto kShells = std::to_array<Named<std::string (*)(const Commands&)>>(
+constexpr auto kShells = std::to_array<Named<std::string (*)(const Tools&)>>(
     {{"bash", bash_script}, {"zsh", zsh_script}});
 
 }  // namespace
 
-std::string completion_script(std::string_view shell, const Commands& commands) {
-  return choose(kShells, shell, "shell")(commands);
+std::string completion_script(std::string_view shell, const Tools& tools) {
+  return choose(kShells, shell, "shell")(tools);
 }
 
 }  // namespace astra

@@ -17,13 +17,13 @@ Console::Console(std::ostream& out, std::ostream& err, bool err_is_terminal)
 
 void Console::flush_warnings() {
   if (std::exchange(progress_shown_, false)) err_ << "\r\x1b[K";
-  for (; warnings_shown_ < notes_.warnings().size(); ++warnings_shown_) {
-    err_ << "warning: " << terminal_text(notes_.warnings()[warnings_shown_]) << '\n';
+  for (; warnings_shown_ < notes.warnings().size(); ++warnings_shown_) {
+    err_ << "warning: " << terminal_text(notes.warnings()[warnings_shown_]) << '\n';
   }
 }
 
-void Console::begin(std::string activity) {
-  activity_ = std::move(activity);
+void Console::begin(const std::string& activity) {
+  activity_ = activity;
   started_ = Clock::now();
 }
 
@@ -46,7 +46,5 @@ void Console::tell(const std::string& message) {
   flush_warnings();
   err_ << terminal_text(message) << '\n';
 }
-
-void Console::error(const std::string& message) { tell(message); }
 
 }  // namespace astra

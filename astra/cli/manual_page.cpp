@@ -57,23 +57,22 @@ std::string roff_usage(std::string_view usage) {
   return text + ".fi\n";
 }
 
-std::string roff_option(const Option& option) {
+std::string roff_option(const AnyField& field) {
   std::string title;
-  if (!option.letter().empty()) title = fmt::format("-{}, ", option.letter());
-  title +=
-      fmt::format("--{}{}{}", option.long_name(), option.value.empty() ? "" : " ", option.value);
-  return ".TP\n.B " + roff_line(title) + roff_line(option.help);
+  if (!field.letter().empty()) title = fmt::format("-{}, ", field.letter());
+  title += fmt::format("--{}{}{}", field.name(), field.is_switch() ? "" : " ", field.placeholder());
+  return ".TP\n.B " + roff_line(title) + roff_line(field.help());
 }
 
 }  // namespace
 
-std::string manual_page(const Commands& commands) {
+std::string manual_page(const Tools& tools) {
   std::string page = fmt::format(kManualHead, kBuildFacts.version);
-  for (const auto& [name, command] : commands) {
-    page += fmt::format(".SH \"simai {}\"\n", name) + roff_usage(command.usage);
-    for (const OptionGroup& group : command.options) {
-      page += ".SS " + roff_line(group.title);
-      for (const Option& option : group.options) page += roff_option(option);
+  for (const auto& [name, tool] : tools) {
+    page += fmt::format(".SH \"simai {}\"\n", name) + roff_usage(tool.usage);
+    for (const Form::Section& section : tool.form.sections) {
+      page += ".SS " + roff_line(section.title);
+      for (const AnyField* field : section.fields) page += roff_option(*field);
     }
   }
   return page.append(kManualFoot);

@@ -7,22 +7,6 @@
 #include "workload/trace/chakra/lowering.h"
 
 namespace astra {
-namespace {
-
-/// As far as the kinds of the trace's groups tell them.
-Degrees degrees_of(const Program& program) {
-  const auto size_of = [&](Cause cause) {
-    const auto found = std::ranges::find(program.communicators, cause, &Communicator::cause);
-    return found != program.communicators.end() ? found->size : 1;
-  };
-  if (program.ranks_per_stage == 1) return {.gpus = program.ranks()};
-  const int tp = size_of(Cause::kTp);
-  const int dp = std::max(1, program.ranks_per_stage / tp / size_of(Cause::kCp));
-  return {program.ranks(), tp, static_cast<int>(program.stages.size()), dp, size_of(Cause::kEp)};
-}
-
-}  // namespace
-
 int job_size(const TraceJob& job, std::optional<int> otherwise, Notes& notes) {
   const chakra::Trace& trace = *job.trace;
   if (const int ranks = static_cast<int>(trace.ranks.size()); ranks > 1) {
@@ -53,12 +37,6 @@ Program lower_trace_job(const TraceJob& job, const ClusterShape& cluster, Notes&
   }
   if (job.compute_scale == 1) return chakra::lower(trace, gpus, cluster, notes);
   return chakra::lower(chakra::scaled(trace, job.compute_scale), gpus, cluster, notes);
-}
-
-Outcome run_trace_job(const TraceJob& job, const Topology& topology, const Settings& settings,
-                      Notes& notes) {
-  const Program program = lower_trace_job(job, topology.shape, notes);
-  return {simulate(program, topology, settings, notes), degrees_of(program), std::string(kTraced)};
 }
 
 }  // namespace astra

@@ -26,7 +26,4 @@ int job_size(const TraceJob& job, std::optional<int> otherwise, Notes& notes);
 
 Program lower_trace_job(const TraceJob& job, const ClusterShape& cluster, Notes& notes);
 
-Outcome run_trace_job(const TraceJob& job, const Topology& topology, const Settings& settings,
-                      Notes& notes);
-
 }  // namespace astra

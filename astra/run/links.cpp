@@ -3,18 +3,16 @@
 #include <stdexcept>
 
 #include "astra/run/backends.h"
-#include "network/faults/apply_faults.h"
+#include "astra/run/settings_parts.h"
 
 namespace astra {
 
 LinkUsage link_usage_of(const Result& result, const Topology& topology, const Settings& settings) {
   if (result.record == nullptr) throw std::invalid_argument("link loads need a watched run");
   if (settings.faults) {
-    const JobPlacement job{"", result.record->placement, result.ranks};
-    const Faults faults = resolve_gpus(*settings.faults, {job}, topology.shape, settings.seed);
-    Settings rest = settings;
-    rest.faults = nullptr;
-    return link_usage_of(result, with_fabric_faults(topology, faults, settings.seed), rest);
+    const FaultyCluster faulty =
+        lay_faults({{"", result.record->placement, result.ranks}}, topology, settings);
+    return link_usage_of(result, faulty.topology, faulty.settings);
   }
   const BackendKind& backend = backend_kind(settings.backend);
   const Routing routing = backend.routing(topology.transport.routing);

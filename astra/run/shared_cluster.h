@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "astra/job/user_job.h"
+#include "astra/run/simulate.h"
 
 namespace astra {
 

@@ -8,7 +8,7 @@
 #include "astra/presets/presets.h"
 #include "astra/run/backends.h"
 #include "astra/run/collective_time_cache.h"
-#include "network/faults/apply_faults.h"
+#include "astra/run/settings_parts.h"
 #include "network/faults/disconnection.h"
 #include "system/runtime/runtime.h"
 
@@ -45,27 +45,21 @@ void check_placements(const std::vector<Job>& jobs, int gpus) {
 }
 
 std::vector<Result> simulate_with_faults(std::vector<Job> jobs, const Topology& topology,
-                                         Settings settings, Notes& notes) {
-  const Faults faults =
-      resolve_gpus(*settings.faults, placements_of(jobs), topology.shape, settings.seed);
-  check_backend_models(faults, backend_kind(settings.backend));
-  add_slowdowns(jobs, faults, notes);
-  const Topology faulty = with_fabric_faults(topology, faults, settings.seed);
-  settings.faults = nullptr;
-  settings.prices = nullptr;
-  if (settings.jitter == 0) settings.jitter = faults.jitter;
+                                         const Settings& settings, Notes& notes) {
+  const std::vector<JobPlacement> placements = placements_of(jobs);
+  const FaultyCluster faulty = lay_faults(placements, topology, settings);
+  add_slowdowns(jobs, faulty.faults, notes);
   try {
-    return simulate(jobs, faulty, settings, notes);
+    return simulate(jobs, faulty.topology, faulty.settings, notes);
   } catch (const NoPath& error) {
-    throw_if_disconnected(error, placements_of(jobs), faulty);
+    throw_if_disconnected(error, placements, faulty.topology);
     throw;
   }
 }
 
 bool uses_cache(const Settings& settings) {
   return settings.prices != nullptr && backend_kind(settings.backend).caches_collective_times &&
-         !settings.exact && settings.forced_algorithms.empty() && !settings.forced_protocol &&
-         settings.forced_rings.empty() && settings.added_algorithms.empty();
+         !settings.exact && !overrides_tuner(settings);
 }
 
 }  // namespace
@@ -106,11 +100,7 @@ std::vector<Result> simulate(const std::vector<Job>& jobs, const Topology& topol
                              const Settings& settings, Notes& notes) {
   check_placements(jobs, topology.shape.gpus);
   if (settings.faults) return simulate_with_faults(jobs, topology, settings, notes);
-  const RunOptions options{.exact = settings.exact || settings.recording.any(),
-                           .jitter = settings.jitter,
-                           .seed = settings.seed,
-                           .progress = settings.progress,
-                           .watch = settings.watch};
+  const RunOptions options = run_options(settings);
   if (!uses_cache(settings)) {
     Network network(topology, settings, notes);
     return run_jobs(jobs, topology.shape, network.backend(), network.queue(), options);

@@ -5,6 +5,8 @@
 #include <numeric>
 
 #include "astra/run/backends.h"
+#include "astra/run/settings_parts.h"
+#include "network/faults/disconnection.h"
 #include "system/core/hash.h"
 #include "system/core/stopwatch.h"
 
@@ -23,6 +25,38 @@ class Launcher final : public EventHandler {
   NetworkBackend& backend_;
   EventHandler& done_;
 };
+
+/// The log's flows lack their times alone.
+NetworkLog run_together(const std::vector<Flow>& flows, const std::vector<Operation>& operations,
+                        const Topology& topology, const Settings& settings, Notes& notes) {
+  Network network(topology, settings, notes);
+  network.backend().prepare(operations, false);
+  Stopwatch stopwatch(network.queue());
+  Launcher launcher(network.backend(), stopwatch);
+  for (std::size_t i = 0; i < flows.size(); ++i)
+    network.queue().schedule(flows[i].start, launcher, i);
+  network.queue().run();
+
+  NetworkLog log = network.backend().take_log();
+  log.flows.clear();
+  for (std::size_t i = 0; i < flows.size(); ++i) log.flows.push_back({flows[i], stopwatch.time(i)});
+  return log;
+}
+
+/// Each GPU stands for the rank of its own number.
+NetworkLog run_with_faults(const std::vector<Flow>& flows, const std::vector<Operation>& operations,
+                           const Topology& topology, const Settings& settings, Notes& notes) {
+  const std::vector<JobPlacement> all_gpus{{"", {}, topology.shape.gpus}};
+  const FaultyCluster faulty = lay_faults(all_gpus, topology, settings);
+  if (!faulty.faults.slow_gpus.empty())
+    notes.warn("flows compute nothing, so slow GPUs have no effect on them");
+  try {
+    return run_together(flows, operations, faulty.topology, faulty.settings, notes);
+  } catch (const NoPath& error) {
+    throw_if_disconnected(error, all_gpus, faulty.topology);
+    throw;
+  }
+}
 
 }  // namespace
 
@@ -61,23 +95,15 @@ NetworkLog run_flows(const std::vector<Flow>& flows, const Topology& topology,
                           {flow.source, 1, flow.destination - flow.source, 2},
                           static_cast<int>(operations.size())});
   }
-  Network network(topology, settings, notes);
-  network.backend().prepare(operations, false);
-  Stopwatch stopwatch(network.queue());
-  Launcher launcher(network.backend(), stopwatch);
-  for (std::size_t i = 0; i < flows.size(); ++i)
-    network.queue().schedule(flows[i].start, launcher, i);
-  network.queue().run();
+  NetworkLog log = settings.faults ? run_with_faults(flows, operations, topology, settings, notes)
+                                   : run_together(flows, operations, topology, settings, notes);
 
   Settings idle_settings = settings;
   idle_settings.backend = kAnalyticalBackend.name;
   Notes said_already;
   Network idle(topology, idle_settings, said_already);
-  NetworkLog log = network.backend().take_log();
-  log.flows.clear();
-  for (std::size_t i = 0; i < flows.size(); ++i) {
-    log.flows.push_back({flows[i], stopwatch.time(i), idle.backend().time_alone(operations[i])});
-  }
+  for (std::size_t i = 0; i < flows.size(); ++i)
+    log.flows[i].alone = idle.backend().time_alone(operations[i]);
   return log;
 }
 

@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "astra/run/backends.h"
+#include "astra/run/iteration.h"
 #include "network/faults/faults.h"
 #include "system/core/threads.h"
 
@@ -47,7 +48,7 @@ void run_task(const Variant& variant, Task& task) {
       task.jobs.push_back({result.ranks, {mean_iteration(result)}});
     };
     if (variant.sharers.empty()) {
-      add(run_user_job(variant.job, variant.topology, settings, task.notes).outcome().result);
+      add(run_iteration(variant.job, variant.topology, settings, task.notes));
     } else {
       const SharedCluster cluster(variant.sharers, variant.topology, settings, task.notes);
       std::ranges::for_each(cluster.run_together(task.notes), add);

@@ -9,7 +9,9 @@
 #include <iostream>
 #include <sstream>
 
-#include "astra/cli/sweep_command.h"
+#include "astra/cli/commands.h"
+#include "astra/cli/flags.h"
+#include "astra/tools/sweep/tool.h"
 
 namespace astra {
 namespace {
@@ -49,28 +51,25 @@ class MpiTeam final : public Team {
   int member_ = 0;
 };
 
-void dispatch(const std::vector<std::string>& words, Console& console, Team& team) {
+void dispatch(const std::vector<std::string>& words, const std::shared_ptr<Team>& team,
+              Console& console) {
   if (words.empty() || words.front() != "sweep") {
     throw InputError("simai-mpi runs only sweeps: mpirun -n RANKS simai-mpi sweep [options]");
   }
-  const Command command = sweep_command();
-  const Arguments arguments({words.begin() + 1, words.end()}, command.options);
-  if (arguments.has("help")) {
-    console.out() << command.usage << Arguments::help(command.options);
-  } else {
-    run_sweep(arguments, console, team);
-  }
+  const auto request = std::make_shared<SweepRequest>();
+  request->team = team;
+  use_tool(tool_for(request), {words.begin() + 1, words.end()}, console);
 }
 
 int run_member(const std::vector<std::string>& words) {
-  MpiTeam team;
+  const auto team = std::make_shared<MpiTeam>();
   std::ostringstream unheard;
-  Console console(team.leads() ? std::cout : unheard, team.leads() ? std::cerr : unheard, false);
-  const int status = exit_status_of([&] { dispatch(words, console, team); }, console);
-  if (status != 0 && !team.leads()) {
+  Console console(team->leads() ? std::cout : unheard, team->leads() ? std::cerr : unheard, false);
+  const int status = exit_status_of([&] { dispatch(words, team, console); }, console);
+  if (status != 0 && !team->leads()) {
     // If the leader has the same error, it ends the job first, and the user reads it once.
     sleep(1);
-    std::cerr << "rank " << team.member() << ": " << unheard.str();
+    std::cerr << "rank " << team->member() << ": " << unheard.str();
   }
   return status;
 }

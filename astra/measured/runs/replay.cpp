@@ -7,6 +7,7 @@
 
 #include "astra/presets/presets.h"
 #include "astra/run/bench.h"
+#include "astra/run/iteration.h"
 
 namespace astra {
 namespace {
@@ -51,12 +52,12 @@ Forecast replay(const RunSetup& run, const Platform& platform, const Settings& s
     return {time_of(*collective, run.topology, platform.library, settings, notes)};
   }
   const TrainingRun& training = *run.training();
-  const Prediction prediction =
-      predict(training.model, training.plan, run.topology, platform, settings, notes);
+  const Iteration iteration =
+      model_iteration(training.model, training.plan, run.topology, platform, settings, notes);
   if (training.plan.precision == Precision::kFp8 && platform.accelerator.fp8_tflops == 0) {
     notes.warn(fmt::format("the {} has no FP8; predicting 16 bits", platform.accelerator.name));
   }
-  return {prediction.outcome.result.total.scaled(training.work_scale), prediction.peak_memory};
+  return {iteration.total.scaled(training.work_scale), iteration.memory->peak};
 }
 
 std::vector<Forecast> replay_all(const std::vector<Measurement>& measurements,

@@ -4,6 +4,7 @@
 
 #include "astra/job/model_job.h"
 #include "astra/measured/runs/measurement.h"
+#include "astra/run/simulate.h"
 
 namespace astra {
 

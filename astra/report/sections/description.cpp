@@ -11,14 +11,14 @@
 
 namespace astra {
 
-Description disturbance_description(const Settings& settings) {
+Description disturbance_description(const Disturbances& disturbances) {
   constexpr std::size_t kMostNamed = 8;
   Description lines;
-  if (!settings.placement.is_default()) {
-    lines.push_back({"Placed", placement_line(settings.placement)});
+  if (!disturbances.placement.is_default()) {
+    lines.push_back({"Placed", placement_line(disturbances.placement)});
   }
-  if (!settings.faults) return lines;
-  std::vector<std::string> faults = fault_lines(*settings.faults);
+  if (!disturbances.faults) return lines;
+  std::vector<std::string> faults = fault_lines(*disturbances.faults);
   if (faults.size() > kMostNamed) {
     faults[kMostNamed - 1] = fmt::format("and {} more", faults.size() - kMostNamed + 1);
     faults.resize(kMostNamed);
@@ -36,9 +36,10 @@ Description cluster_description(const Topology& topology, const Settings& settin
   return lines;
 }
 
-void add_disturbances_json(nlohmann::ordered_json& object, const Settings& settings) {
-  if (!settings.placement.is_default()) object["placement"] = placement_line(settings.placement);
-  if (settings.faults) object["faults"] = fault_lines(*settings.faults);
+void add_disturbances_json(nlohmann::ordered_json& object, const Disturbances& disturbances) {
+  if (!disturbances.placement.is_default())
+    object["placement"] = placement_line(disturbances.placement);
+  if (disturbances.faults) object["faults"] = fault_lines(*disturbances.faults);
 }
 
 std::string description_lines(const Description& description, int name_width) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "astra/report/page/page.h"
+#include "astra/run/settings_parts.h"
 #include "astra/run/simulate.h"
 
 namespace astra {
@@ -13,12 +14,12 @@ namespace astra {
 using Description = std::vector<page::Item>;
 
 /// The placement and the faults, where there are any.
-Description disturbance_description(const Settings& settings);
+Description disturbance_description(const Disturbances& disturbances);
 /// The cluster and its network, and then those.
 Description cluster_description(const Topology& topology, const Settings& settings);
 
 /// Adds "placement" and "faults", where there are any.
-void add_disturbances_json(nlohmann::ordered_json& object, const Settings& settings);
+void add_disturbances_json(nlohmann::ordered_json& object, const Disturbances& disturbances);
 
 // For the terminal.
 std::string description_lines(const Description& description, int name_width = 9);

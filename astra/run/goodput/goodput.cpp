@@ -60,7 +60,7 @@ Outlook Goodput::outlook() const {
           .checkpoint = scenario.pause + scenario.background};
 }
 
-Goodput simulate_goodput(const Scenario& scenario, const GoodputRequest& request, Notes& notes) {
+Goodput simulate_goodput(const Scenario& scenario, const GoodputOptions& request, Notes& notes) {
   const Reliability& reliability = request.reliability;
   const auto best = best_interval(scenario, request.sampling);
   if (!best) {
@@ -80,11 +80,11 @@ Goodput simulate_goodput(const Scenario& scenario, const GoodputRequest& request
           sample.mean,      std::move(sample.totals)};
 }
 
-void add_curve(Goodput& goodput, const GoodputRequest& request) {
+void add_curve(Goodput& goodput, const GoodputOptions& request) {
   goodput.curve = interval_curve(goodput.scenario, goodput.best_interval, request.sampling);
 }
 
-std::optional<Goodput> goodput_or_warning(const TimedJob& job, const GoodputRequest& request,
+std::optional<Goodput> goodput_or_warning(const TimedJob& job, const GoodputOptions& request,
                                           const std::string& name, Notes& notes) {
   try {
     return simulate_goodput(scenario_of(job, request.reliability, request.length, notes), request,

@@ -9,7 +9,7 @@
 
 namespace astra {
 
-struct GoodputRequest {
+struct GoodputOptions {
   Reliability reliability;
   RunLength length;
   std::optional<int> trials;  ///< By default 2,000, or fewer if each has very many failures.
@@ -48,13 +48,13 @@ struct Goodput {
 };
 
 /// Leaves the curve empty. Throws an EndlessRun that says why.
-Goodput simulate_goodput(const Scenario& scenario, const GoodputRequest& request, Notes& notes);
+Goodput simulate_goodput(const Scenario& scenario, const GoodputOptions& request, Notes& notes);
 
-void add_curve(Goodput& goodput, const GoodputRequest& request);
+void add_curve(Goodput& goodput, const GoodputOptions& request);
 
 /// For a command that has other results to give: a run that cannot finish is only a warning, which
 /// opens with `name` unless that is empty.
-std::optional<Goodput> goodput_or_warning(const TimedJob& job, const GoodputRequest& request,
+std::optional<Goodput> goodput_or_warning(const TimedJob& job, const GoodputOptions& request,
                                           const std::string& name, Notes& notes);
 
 }  // namespace astra

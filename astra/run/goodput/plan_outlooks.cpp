@@ -2,7 +2,7 @@
 
 namespace astra {
 
-PlanOutlooks::PlanOutlooks(GoodputRequest request) : request_(std::move(request)) {
+PlanOutlooks::PlanOutlooks(GoodputOptions request) : request_(std::move(request)) {
   request_.sampling.progress = nullptr;
 }
 

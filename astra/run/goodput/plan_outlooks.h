@@ -12,7 +12,7 @@ namespace astra {
 /// where the run cannot finish.
 class PlanOutlooks {
  public:
-  explicit PlanOutlooks(GoodputRequest request);
+  explicit PlanOutlooks(GoodputOptions request);
 
   std::optional<Outlook> simulate(const TimedJob& job) const;
 
@@ -26,7 +26,7 @@ class PlanOutlooks {
     std::optional<Outlook> outlook;
   };
 
-  GoodputRequest request_;
+  GoodputOptions request_;
   std::map<std::pair<const Topology*, double>, Simulated> simulated_;
 };
 

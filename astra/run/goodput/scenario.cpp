@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "astra/job/model_job.h"
+#include "astra/job/user_job.h"
 #include "astra/presets/presets.h"
 #include "network/topology/inventory.h"
 #include "workload/schedule/traits.h"
@@ -113,6 +113,11 @@ std::optional<Seconds> Scenario::mtbf() const {
 std::int64_t Scenario::shortest_interval() const {
   return static_cast<std::int64_t>(
       std::clamp(whole_count(background / iteration), 1.0, static_cast<double>(iterations)));
+}
+
+TimedJob timed_job(const UserJob& job, Seconds iteration, int gpus, const Topology* topology) {
+  const ModelJob* model = job.model();
+  return {iteration, gpus, topology, model, model != nullptr ? &model->plan : nullptr};
 }
 
 void check_without_model(const Reliability& reliability, const RunLength& length) {

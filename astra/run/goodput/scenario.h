@@ -49,6 +49,7 @@ struct RunLength {
 struct ModelJob;
 struct Topology;
 struct TrainingPlan;
+struct UserJob;
 
 /// A job whose iteration time is known.
 struct TimedJob {
@@ -58,6 +59,8 @@ struct TimedJob {
   const ModelJob* model = nullptr;     ///< Null for any other job, as is the plan.
   const TrainingPlan* plan = nullptr;
 };
+
+TimedJob timed_job(const UserJob& job, Seconds iteration, int gpus, const Topology* topology);
 
 /// Throws an InputError if a job without a model would lack its length or its checkpoint's size.
 void check_without_model(const Reliability& reliability, const RunLength& length);

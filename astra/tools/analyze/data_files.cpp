@@ -11,9 +11,9 @@
 namespace astra {
 namespace {
 
-using Fields = std::vector<Table::Field>;
+using RowFields = std::vector<Table::Field>;
 
-void add_statistics(Fields& row, std::string_view name, std::string_view unit,
+void add_statistics(RowFields& row, std::string_view name, std::string_view unit,
                     const std::optional<SampleStatistics>& statistics) {
   constexpr auto kStatistics =
       std::to_array<Named<double SampleStatistics::*>>({{"mean", &SampleStatistics::mean},
@@ -28,11 +28,12 @@ void add_statistics(Fields& row, std::string_view name, std::string_view unit,
   }
 }
 
-Fields series_fields(const std::string& file, const CallSeries& series,
-                     const SeriesFigures& figures) {
-  Fields row{{"file", file},          {"collective", series.operation}, {"group", series.group},
-             {"ranks", series.ranks}, {"phase", series.phase},          {"size_bytes", series.size},
-             {"count", series.calls}, {"timed", series.times.size()}};
+RowFields series_fields(const std::string& file, const CallSeries& series,
+                        const SeriesFigures& figures) {
+  RowFields row{{"file", file},          {"collective", series.operation},
+                {"group", series.group}, {"ranks", series.ranks},
+                {"phase", series.phase}, {"size_bytes", series.size},
+                {"count", series.calls}, {"timed", series.times.size()}};
   add_statistics(row, "time", "us", figures.time_us);
   add_statistics(row, "algbw", "gb_per_s", figures.algbw);
   add_statistics(row, "busbw", "gb_per_s", figures.busbw);
@@ -43,11 +44,11 @@ Fields series_fields(const std::string& file, const CallSeries& series,
   return row;
 }
 
-Fields operation_fields(const std::string& file, const OperationTimes& times) {
-  Fields row{{"file", file},
-             {"operation", times.operation},
-             {"group", times.group},
-             {"count", times.elapsed_ms.size()}};
+RowFields operation_fields(const std::string& file, const OperationTimes& times) {
+  RowFields row{{"file", file},
+                {"operation", times.operation},
+                {"group", times.group},
+                {"count", times.elapsed_ms.size()}};
   add_statistics(row, "elapsed", "ms", statistics_of(times.elapsed_ms));
   row.push_back({"transit_sum_ms", times.transit_ms});
   row.push_back({"wait_sum_ms", times.wait_ms});
@@ -56,14 +57,14 @@ Fields operation_fields(const std::string& file, const OperationTimes& times) {
   return row;
 }
 
-Fields transport_fields(const std::string& file, const TransportTraffic& traffic) {
-  Fields row{{"file", file},
-             {"operation", traffic.operation},
-             {"group", traffic.group},
-             {"transport", traffic.transport},
-             {"count", traffic.bandwidths.size()},
-             {"size_sum_mb", traffic.megabytes},
-             {"time_sum_ms", traffic.milliseconds}};
+RowFields transport_fields(const std::string& file, const TransportTraffic& traffic) {
+  RowFields row{{"file", file},
+                {"operation", traffic.operation},
+                {"group", traffic.group},
+                {"transport", traffic.transport},
+                {"count", traffic.bandwidths.size()},
+                {"size_sum_mb", traffic.megabytes},
+                {"time_sum_ms", traffic.milliseconds}};
   add_statistics(row, "bandwidth", "gb_per_s", statistics_of(traffic.bandwidths));
   return row;
 }

@@ -58,10 +58,10 @@ double mean_busbw(const std::vector<BenchRow>& rows) {
 }  // namespace
 
 std::string nccl_table(const Bench& bench, const std::vector<BenchRow>& rows,
-                       const Topology& topology, const Settings& settings, const Notes& notes) {
+                       const Topology& topology, const Method& method, const Notes& notes) {
   std::string text =
-      fmt::format("# Simulated by simai: {} backend, profile {}\n# {}\n", settings.backend,
-                  terminal_text(settings.profile), cluster_line(topology));
+      fmt::format("# Simulated by simai: {} backend, profile {}\n# {}\n", method.backend,
+                  terminal_text(method.profile), cluster_line(topology));
   text += note_lines(notes, "# Note: ", "");
   text += fmt::format(
       "# Collective test starting: {}\n"
@@ -81,14 +81,14 @@ std::string nccl_table(const Bench& bench, const std::vector<BenchRow>& rows,
 }
 
 std::string bench_json(const Bench& bench, const std::vector<BenchRow>& rows,
-                       const Topology& topology, const Settings& settings, const Notes& notes) {
+                       const Topology& topology, const Method& method, const Notes& notes) {
   Table table{.columns = {"size_bytes", "count", "time_us", "algbw_gb_per_s", "busbw_gb_per_s"}};
   for (const BenchRow& row : rows) {
     table.rows.push_back({row.size, row.count, row.time, row.algbw, row.busbw});
   }
   return json_text({{"schema", 1},
-                    {"backend", settings.backend},
-                    {"profile", settings.profile},
+                    {"backend", method.backend},
+                    {"profile", method.profile},
                     {"collective", name_of(kCollectives, bench.collective)},
                     {"gpus", bench.ranks},
                     {"type", bench.type.name},

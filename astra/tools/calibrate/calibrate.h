@@ -8,6 +8,7 @@
 #include "astra/measured/runs/measurement.h"
 #include "astra/measured/runs/replay.h"
 #include "astra/presets/profile_file.h"
+#include "astra/run/simulate.h"
 
 namespace astra {
 

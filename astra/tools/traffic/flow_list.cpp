@@ -11,7 +11,7 @@
 namespace astra {
 namespace {
 
-using Fields = std::vector<std::string_view>;
+using LineCells = std::vector<std::string_view>;
 
 enum Column : std::uint8_t { kSource, kDestination, kSize, kStart };
 
@@ -37,7 +37,7 @@ struct FlowListLayout {
 };
 
 /// Nothing for a line that names fewer than two columns, which is a title.
-std::optional<FlowListLayout> read_heading(const Fields& fields, const Location& where) {
+std::optional<FlowListLayout> read_heading(const LineCells& fields, const Location& where) {
   FlowListLayout layout{{kAbsent, kAbsent, kAbsent, kAbsent}, fields.size(), fields.size()};
   for (std::size_t i = 0; i < fields.size(); ++i) {
     if (const auto column = find_named(kHeadings, fields[i])) layout.places[*column] = i;
@@ -58,7 +58,7 @@ std::optional<FlowListLayout> read_heading(const Fields& fields, const Location&
   return layout;
 }
 
-Flow read_flow(const Fields& fields, const FlowListLayout& layout, int gpus,
+Flow read_flow(const LineCells& fields, const FlowListLayout& layout, int gpus,
                const Location& where) {
   if (fields.size() < layout.fewest || fields.size() > layout.most) {
     throw InputError(where,
@@ -95,7 +95,7 @@ std::vector<Flow> read_flows(const TextFile& file, int gpus) {
   FlowListLayout layout;
   for (const Line& line : content_lines(file)) {
     const Location where = file.at(line.number);
-    const Fields fields = split_measures(line.text, 3);
+    const LineCells fields = split_measures(line.text, 3);
     const auto is_word = [&](std::size_t i) { return i >= fields.size() || !to_number(fields[i]); };
     if (flows.empty() && is_word(0) && is_word(1)) {
       layout = read_heading(fields, where).value_or(layout);

@@ -38,11 +38,11 @@ Time last_finish(const std::vector<FlowResult>& results) {
 
 }  // namespace
 
-std::string flows_table(const NetworkLog& log, const Topology& topology, const Settings& settings) {
+std::string flows_table(const NetworkLog& log, const Topology& topology, const Method& method) {
   const std::vector<FlowResult>& results = log.flows;
   std::string text = fmt::format(
       "Cluster  {}\nNetwork  {} backend, {}\nFlows    {}, all done at {}\n\n{:<6}{:>12}{:>10}\n",
-      cluster_line(topology), settings.backend, transport_line(topology, settings.backend),
+      cluster_line(topology), method.backend, transport_line(topology, method.backend),
       results.size(), readable(last_finish(results)), "", "completion", "slowdown");
   const Statistics times = statistics(results, completion_us);
   const Statistics slowdowns = statistics(results, &FlowResult::slowdown);
@@ -53,10 +53,10 @@ std::string flows_table(const NetworkLog& log, const Topology& topology, const S
   return text + packets_lines(log);
 }
 
-std::string flows_json(const NetworkLog& log, const Topology& topology, const Settings& settings) {
+std::string flows_json(const NetworkLog& log, const Topology& topology, const Method& method) {
   const std::vector<FlowResult>& results = log.flows;
   nlohmann::ordered_json json{{"schema", 1},
-                              {"backend", settings.backend},
+                              {"backend", method.backend},
                               {"flows", results.size()},
                               {"total_us", in_microseconds(last_finish(results))}};
   for (const auto& [name, value] : statistics(results, completion_us)) {

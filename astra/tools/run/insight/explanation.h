@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "astra/job/user_job.h"
+#include "astra/run/iteration.h"
 #include "system/result/ledger.h"
 
 namespace astra {
@@ -38,9 +38,9 @@ struct Explanation {
 /// left empty.
 Explanation explain_path(const Record& record, const LinkUsage& links);
 
-/// Simulates each change that could help the job, whose own `outcome` is the baseline. The one that
-/// saves most comes first.
-std::vector<WhatIf> try_what_ifs(const UserJob& job, const Outcome& outcome,
+/// Simulates each change that could help the job, whose own `iteration` is the baseline. The one
+/// that saves most comes first.
+std::vector<WhatIf> try_what_ifs(const UserJob& job, const Iteration& iteration,
                                  const Topology& topology, const Settings& settings);
 
 }  // namespace astra

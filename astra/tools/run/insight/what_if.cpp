@@ -55,7 +55,7 @@ class WhatIfVariants {
     }
   }
 
-  void add_schedule(Schedule schedule, int chunks, const Outcome& now) {
+  void add_schedule(Schedule schedule, int chunks, const Iteration& now) {
     const std::string name(name_of(kSchedules, schedule));
     if (name == now.schedule && chunks == now.chunks) return;
     Variant& variant = add(chunks == 1 ? fmt::format("the {} schedule", name)
@@ -71,7 +71,7 @@ class WhatIfVariants {
     model->plan.chunks = chunks;
     if (!is_legal(model->model, model->plan)) {
       variants_.pop_back();
-    } else if (!predict_memory(*model, base_.topology.shape).fits()) {
+    } else if (!memory_use(*model, base_.topology.shape).fits()) {
       variant.name += " (does not fit in memory)";
     }
   }
@@ -85,7 +85,7 @@ class WhatIfVariants {
 
 }  // namespace
 
-std::vector<WhatIf> try_what_ifs(const UserJob& job, const Outcome& outcome,
+std::vector<WhatIf> try_what_ifs(const UserJob& job, const Iteration& iteration,
                                  const Topology& topology, const Settings& settings) {
   WhatIfVariants changes({"", job, topology, unwatched(settings)});
   if (settings.faults) changes.add_repairs(*settings.faults);
@@ -94,7 +94,7 @@ std::vector<WhatIf> try_what_ifs(const UserJob& job, const Outcome& outcome,
   }
 
   const ClusterShape& shape = topology.shape;
-  if (outcome.result.ranks > shape.gpus_per_domain) {
+  if (iteration.ranks > shape.gpus_per_domain) {
     double_rate(changes.add("twice the NIC rate").topology, Medium::kFabric);
     if (backend_kind(settings.backend).routing(topology.transport.routing) == Routing::kEcmp) {
       changes.add("no hash collisions (sprayed routing)").topology.transport.routing =
@@ -103,12 +103,12 @@ std::vector<WhatIf> try_what_ifs(const UserJob& job, const Outcome& outcome,
   }
   if (shape.gpus_per_domain > 1) double_rate(changes.add("twice NVLink").topology, Medium::kNvlink);
   changes.add_faster_compute();
-  if (outcome.degrees.pp > 1 && outcome.schedule != kTraced) {
+  if (iteration.degrees.pp > 1 && iteration.schedule != kTraced) {
     for (const Schedule schedule : schedules_by(&ScheduleTraits::what_if_order)) {
       const ScheduleTraits& traits = traits_of(schedule);
       // Only a model can be cut into other chunks.
       if (job.model() == nullptr && (traits.interleaves || traits.mirrored)) continue;
-      changes.add_schedule(schedule, traits.interleaves ? 2 * outcome.chunks : 1, outcome);
+      changes.add_schedule(schedule, traits.interleaves ? 2 * iteration.chunks : 1, iteration);
     }
   }
 
@@ -118,7 +118,7 @@ std::vector<WhatIf> try_what_ifs(const UserJob& job, const Outcome& outcome,
   std::vector<WhatIf> what_ifs;
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Time total = results[i].total().mean;
-    what_ifs.push_back({changes.variants()[i].name, total, outcome.result.total - total});
+    what_ifs.push_back({changes.variants()[i].name, total, iteration.total - total});
   }
   std::ranges::stable_sort(what_ifs, std::greater(), &WhatIf::saved);
   return what_ifs;

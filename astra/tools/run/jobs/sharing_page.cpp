@@ -14,8 +14,8 @@ namespace astra {
 namespace page {
 namespace {
 
-Figures sharing_figures(const SharingReport& report) {
-  const std::vector<SharingJob>& shares = report.sharing.jobs;
+Figures sharing_figures(const SharedRun& run) {
+  const std::vector<SharingJob>& shares = run.sharing.jobs;
   const auto worst = std::ranges::max_element(shares, {}, &SharingJob::slowdown);
   double lost = 0;
   double spent = 0;
@@ -24,25 +24,24 @@ Figures sharing_figures(const SharingReport& report) {
     const Result& together = shares[job].together;
     spent += together.ranks * in_seconds(together.total);
     lost += together.ranks * in_seconds(together.total - shares[job].alone.total);
-    end = std::max(end, report.jobs[job].start + together.total);
+    end = std::max(end, run.jobs[job].start + together.total);
   }
-  return {
-      {{"Worst slowdown", worst->slowdown() - 1, Unit::kChange,
-        report.name_of(worst - shares.begin()) + ", against running alone"},
-       {"GPU time lost", spent == 0 ? 0 : lost / spent, Unit::kShare, "to the other jobs"},
-       {"Shared links", report.sharing.shared_link_count, Unit::kNumber, "each direction counted"},
-       {"Last job ends", end, Unit::kTime, report.settings.backend + " backend"}}};
+  return {{{"Worst slowdown", worst->slowdown() - 1, Unit::kChange,
+            run.name_of(worst - shares.begin()) + ", against running alone"},
+           {"GPU time lost", spent == 0 ? 0 : lost / spent, Unit::kShare, "to the other jobs"},
+           {"Shared links", run.sharing.shared_link_count, Unit::kNumber, "each direction counted"},
+           {"Last job ends", end, Unit::kTime, run.settings.backend + " backend"}}};
 }
 
-Section jobs_overview(const SharingReport& report) {
+Section jobs_overview(const SharedRun& run) {
   Bars bars{"A mean iteration, together and alone", Unit::kTime, iteration_parts()};
   Table table;
-  for (std::size_t job = 0; job < report.jobs.size(); ++job) {
-    const ClusterJob& given = report.jobs[job];
-    const SharingJob& share = report.sharing.jobs[job];
-    bars.bars.push_back(bar_of(report.name_of(job), mean_iteration(share.together)));
-    bars.bars.push_back(bar_of(report.name_of(job) + ", alone", share.mean_alone()));
-    table.add_fields({{"job", report.name_of(job)},
+  for (std::size_t job = 0; job < run.jobs.size(); ++job) {
+    const ClusterJob& given = run.jobs[job];
+    const SharingJob& share = run.sharing.jobs[job];
+    bars.bars.push_back(bar_of(run.name_of(job), mean_iteration(share.together)));
+    bars.bars.push_back(bar_of(run.name_of(job) + ", alone", share.mean_alone()));
+    table.add_fields({{"job", run.name_of(job)},
                       {{"GPUs", Unit::kNumber}, share.together.ranks},
                       {{"starts", Unit::kTime}, given.start},
                       {{"iterations", Unit::kNumber}, given.iterations},
@@ -50,18 +49,18 @@ Section jobs_overview(const SharingReport& report) {
                       {{"alone", Unit::kTime}, share.alone.total / given.iterations},
                       {{"slowdown", Unit::kChange, true}, share.slowdown() - 1}});
   }
-  return {"Overview", "", {sharing_figures(report), table, bars}};
+  return {"Overview", "", {sharing_figures(run), table, bars}};
 }
 
-Section iterations_section(const SharingReport& report) {
+Section iterations_section(const SharedRun& run) {
   constexpr std::size_t kMostPoints = 400;
   Chart chart{"Each iteration against the same one alone", {"when it ends, s"}, {"times as long"}};
-  for (std::size_t job = 0; job < report.jobs.size(); ++job) {
-    const std::vector<Time> together = iteration_times(report.sharing.jobs[job].together);
-    const std::vector<Time> alone = iteration_times(report.sharing.jobs[job].alone);
-    ChartSeries series{.name = report.name_of(job), .line = true};
+  for (std::size_t job = 0; job < run.jobs.size(); ++job) {
+    const std::vector<Time> together = iteration_times(run.sharing.jobs[job].together);
+    const std::vector<Time> alone = iteration_times(run.sharing.jobs[job].alone);
+    ChartSeries series{.name = run.name_of(job), .line = true};
     const std::size_t stride = 1 + together.size() / kMostPoints;
-    Time end = report.jobs[job].start;
+    Time end = run.jobs[job].start;
     for (std::size_t i = 0; i < together.size(); ++i) {
       end += together[i];
       if (i % stride != 0 || alone[i].is_zero()) continue;
@@ -74,8 +73,8 @@ Section iterations_section(const SharingReport& report) {
   return {"Iterations", "iterations.csv has every one.", {Plot{chart_svg(chart)}}};
 }
 
-Section shared_links_section(const SharingReport& report) {
-  const Sharing& sharing = report.sharing;
+Section shared_links_section(const SharedRun& run) {
+  const Sharing& sharing = run.sharing;
   if (sharing.shared_links.empty()) {
     return {"Shared links", "No two jobs use one link at the same time."};
   }
@@ -84,33 +83,32 @@ Section shared_links_section(const SharingReport& report) {
     remark +=
         fmt::format(" These are {} of {}.", sharing.shared_links.size(), sharing.shared_link_count);
   }
-  return {"Shared links", remark, {shared_links_table(report)}};
+  return {"Shared links", remark, {shared_links_table(run)}};
 }
 
 }  // namespace
 }  // namespace page
 
-std::string sharing_page(const SharingReport& report) {
+std::string sharing_page(const SharedRun& run) {
   std::vector<page::Item> inputs;
-  for (std::size_t job = 0; job < report.jobs.size(); ++job) {
-    inputs.push_back(
-        {report.name_of(job),
-         fmt::format("placed {}; on hosts {}", placement_line(report.jobs[job].placement),
-                     ranges_text(report.sharing.jobs[job].hosts, 32))});
+  for (std::size_t job = 0; job < run.jobs.size(); ++job) {
+    inputs.push_back({run.name_of(job),
+                      fmt::format("placed {}; on hosts {}", placement_line(run.jobs[job].placement),
+                                  ranges_text(run.sharing.jobs[job].hosts, 32))});
   }
-  const Description cluster = cluster_description(report.topology, report.settings);
+  const Description cluster = cluster_description(run.topology, run.settings);
   inputs.insert(inputs.end(), cluster.begin(), cluster.end());
-  inputs.push_back({"Seed", std::to_string(report.settings.seed)});
-  page::Page page{counted(std::ssize(report.jobs), "job") + " on one cluster",
-                  cluster_line(report.topology),
-                  {page::jobs_overview(report), page::iterations_section(report),
-                   page::shared_links_section(report)}};
-  if (!report.sharing.what_ifs.empty()) {
+  inputs.push_back({"Seed", std::to_string(run.settings.seed)});
+  page::Page page{
+      counted(std::ssize(run.jobs), "job") + " on one cluster",
+      cluster_line(run.topology),
+      {page::jobs_overview(run), page::iterations_section(run), page::shared_links_section(run)}};
+  if (!run.sharing.what_ifs.empty()) {
     page.sections.push_back({"What if",
                              "Each change simulated again, and what it does to each job's time.",
-                             {shared_what_ifs_table(report)}});
+                             {shared_what_ifs_table(run)}});
   }
-  page.sections.push_back(page::inputs_section(std::move(inputs), report.notes));
+  page.sections.push_back(page::inputs_section(std::move(inputs), run.notes));
   return page::html(page);
 }
 

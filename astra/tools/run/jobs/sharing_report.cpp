@@ -14,27 +14,27 @@
 namespace astra {
 namespace {
 
-std::string job_lines(const SharingReport& report) {
+std::string job_lines(const SharedRun& run) {
   Table table{
       .columns = {
           "Job", "GPUs", "starts", "runs", "iteration", "alone", {"slowdown", "{:.3f}x"}, "hosts"}};
-  for (std::size_t job = 0; job < report.jobs.size(); ++job) {
-    const ClusterJob& given = report.jobs[job];
-    const SharingJob& share = report.sharing.jobs[job];
+  for (std::size_t job = 0; job < run.jobs.size(); ++job) {
+    const ClusterJob& given = run.jobs[job];
+    const SharingJob& share = run.sharing.jobs[job];
     table.rows.push_back(
-        {report.name_of(job), share.together.ranks, given.start.is_zero() ? "0" : Cell(given.start),
+        {run.name_of(job), share.together.ranks, given.start.is_zero() ? "0" : Cell(given.start),
          given.iterations, share.together.total / given.iterations,
          share.alone.total / given.iterations, share.slowdown(), ranges_text(share.hosts, 4)});
   }
   return '\n' + laid_out(table, {"{:<20.20}{:>7}{:>10}{:>7}{:>12}{:>12}{:>10}  {}"});
 }
 
-std::string shared_link_lines(const SharingReport& report) {
+std::string shared_link_lines(const SharedRun& run) {
   constexpr std::size_t kMostLines = 6;
-  const Sharing& sharing = report.sharing;
-  if (report.jobs.size() == 1) return "";
+  const Sharing& sharing = run.sharing;
+  if (run.jobs.size() == 1) return "";
   if (sharing.shared_links.empty()) return "\nNo two jobs use one link at the same time.\n";
-  Table table = shared_links_table(report);
+  Table table = shared_links_table(run);
   table.rows.resize(std::min(table.rows.size(), kMostLines));
   return fmt::format(
              "\nShared links: {}. The most contested, with the share of each job's run that "
@@ -43,15 +43,15 @@ std::string shared_link_lines(const SharingReport& report) {
          laid_out(table, {.pattern = "{0:<36}  {3}", .has_heading = false});
 }
 
-std::string shared_what_if_lines(const SharingReport& report) {
-  if (report.sharing.what_ifs.empty()) return "";
+std::string shared_what_if_lines(const SharedRun& run) {
+  if (run.sharing.what_ifs.empty()) return "";
   std::vector<std::string> headings{"What if, each simulated"};
   LineLayout layout{.pattern = "{:<40.40}", .absent = "-"};
-  for (const ClusterJob& given : report.jobs) {
+  for (const ClusterJob& given : run.jobs) {
     headings.push_back(fmt::format("{:.12}", given.job.name));
     layout.pattern += " {:>12}";
   }
-  return '\n' + laid_out(shared_what_ifs_table(report).renamed(headings), layout);
+  return '\n' + laid_out(shared_what_ifs_table(run).renamed(headings), layout);
 }
 
 Json sharing_job_json(const ClusterJob& given, const SharingJob& share) {
@@ -69,23 +69,23 @@ Json sharing_job_json(const ClusterJob& given, const SharingJob& share) {
   return entry;
 }
 
-Json shared_link_json(const SharingReport& report, const SharedLink& link) {
+Json shared_link_json(const SharedRun& run, const SharedLink& link) {
   Json entry{{"name", link.name}, {"tier", link.tier}, {"gbps", in_gigabits_per_second(link.rate)}};
   for (const JobLoad& load : link.loads) {
     entry["jobs"].push_back(
-        {{"name", report.name_of(load.job)}, {"bytes", load.bytes}, {"load", load.mean_load}});
+        {{"name", run.name_of(load.job)}, {"bytes", load.bytes}, {"load", load.mean_load}});
   }
   return entry;
 }
 
 }  // namespace
 
-Table shared_links_table(const SharingReport& report) {
+Table shared_links_table(const SharedRun& run) {
   Table table{.columns = {"link", "tier", {"Gb/s", Unit::kNumber}, "busy for, of each job's run"}};
-  for (const SharedLink& link : report.sharing.shared_links) {
+  for (const SharedLink& link : run.sharing.shared_links) {
     std::vector<std::string> texts;
     for (const JobLoad& load : link.loads) {
-      texts.push_back(fmt::format("{} {:.1f}%", report.name_of(load.job), 100 * load.mean_load));
+      texts.push_back(fmt::format("{} {:.1f}%", run.name_of(load.job), 100 * load.mean_load));
     }
     table.rows.push_back({link.name, link.tier, in_gigabits_per_second(link.rate),
                           fmt::format("{}", fmt::join(texts, ", "))});
@@ -93,56 +93,55 @@ Table shared_links_table(const SharingReport& report) {
   return table;
 }
 
-Table shared_what_ifs_table(const SharingReport& report) {
+Table shared_what_ifs_table(const SharedRun& run) {
   Table table{.columns = {"change"}};
-  for (const ClusterJob& given : report.jobs)
+  for (const ClusterJob& given : run.jobs)
     table.columns.emplace_back(given.job.name, Unit::kChange);
-  for (const auto& [change, totals] : report.sharing.what_ifs) {
+  for (const auto& [change, totals] : run.sharing.what_ifs) {
     Table::Row& row = table.rows.emplace_back(1, change);
     for (std::size_t job = 0; job < totals.size(); ++job) {
-      const Time now = report.sharing.jobs[job].together.total;
+      const Time now = run.sharing.jobs[job].together.total;
       row.push_back(totals[job] ? (now.is_zero() ? 0 : *totals[job] / now - 1) : Cell());
     }
   }
   return table;
 }
 
-std::string sharing_table(const SharingReport& report) {
-  return description_lines(cluster_description(report.topology, report.settings)) +
-         job_lines(report) + shared_link_lines(report) + shared_what_if_lines(report) +
-         assumption_lines(report.notes);
+std::string sharing_table(const SharedRun& run) {
+  return description_lines(cluster_description(run.topology, run.settings)) + job_lines(run) +
+         shared_link_lines(run) + shared_what_if_lines(run) + assumption_lines(run.notes);
 }
 
-std::string sharing_json(const SharingReport& report) {
-  const Sharing& sharing = report.sharing;
-  Json root{{"schema", 1}, {"backend", report.settings.backend}};
-  for (std::size_t job = 0; job < report.jobs.size(); ++job) {
-    root["jobs"].push_back(sharing_job_json(report.jobs[job], sharing.jobs[job]));
+std::string sharing_json(const SharedRun& run) {
+  const Sharing& sharing = run.sharing;
+  Json root{{"schema", 1}, {"backend", run.settings.backend}};
+  for (std::size_t job = 0; job < run.jobs.size(); ++job) {
+    root["jobs"].push_back(sharing_job_json(run.jobs[job], sharing.jobs[job]));
   }
   root["shared_link_count"] = sharing.shared_link_count;
   root["shared_links"] = Json::array();
   for (const SharedLink& link : sharing.shared_links) {
-    root["shared_links"].push_back(shared_link_json(report, link));
+    root["shared_links"].push_back(shared_link_json(run, link));
   }
   for (const SharedWhatIf& what_if : sharing.what_ifs) {
     const Table::Row totals(what_if.totals.begin(), what_if.totals.end());
     root["what_ifs"].push_back({{"change", what_if.change}, {"total_us", totals}});
   }
-  root["topology"] = topology_json(report.topology);
-  root["seed"] = report.settings.seed;
-  add_disturbances_json(root, report.settings);
-  add_notes_json(root, report.notes);
+  root["topology"] = topology_json(run.topology);
+  root["seed"] = run.settings.seed;
+  add_disturbances_json(root, run.settings);
+  add_notes_json(root, run.notes);
   return json_text(root);
 }
 
-std::string iterations_csv(const SharingReport& report) {
+std::string iterations_csv(const SharedRun& run) {
   CsvWriter csv({"job", "iteration", "start_us", "total_us", "alone_us"}, "{:.6f}");
-  for (std::size_t job = 0; job < report.jobs.size(); ++job) {
-    const std::vector<Time> together = iteration_times(report.sharing.jobs[job].together);
-    const std::vector<Time> alone = iteration_times(report.sharing.jobs[job].alone);
-    Time start = report.jobs[job].start;
+  for (std::size_t job = 0; job < run.jobs.size(); ++job) {
+    const std::vector<Time> together = iteration_times(run.sharing.jobs[job].together);
+    const std::vector<Time> alone = iteration_times(run.sharing.jobs[job].alone);
+    Time start = run.jobs[job].start;
     for (std::size_t i = 0; i < together.size(); start += together[i++]) {
-      csv.add({report.name_of(job), i, start, together[i], alone[i]});
+      csv.add({run.name_of(job), i, start, together[i], alone[i]});
     }
   }
   return csv.finish();

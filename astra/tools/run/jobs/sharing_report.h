@@ -9,25 +9,25 @@
 namespace astra {
 
 /// All that the reports of several jobs on one cluster are made from.
-struct SharingReport {
-  const std::vector<ClusterJob>& jobs;
-  const Sharing& sharing;
-  const Topology& topology;
-  const Settings& settings;
+struct SharedRun {
+  std::vector<ClusterJob> jobs;
+  Sharing sharing;
+  Topology topology;
+  Settings settings;
   const Notes& notes;
 
   const std::string& name_of(std::size_t job) const { return jobs[job].job.name; }
 };
 
 /// The most contested links, with each job's load on them.
-Table shared_links_table(const SharingReport& report);
+Table shared_links_table(const SharedRun& run);
 /// What each change does to each job's time. The cell of a job that it leaves out is empty.
-Table shared_what_ifs_table(const SharingReport& report);
+Table shared_what_ifs_table(const SharedRun& run);
 
-std::string sharing_table(const SharingReport& report);
-std::string sharing_json(const SharingReport& report);
+std::string sharing_table(const SharedRun& run);
+std::string sharing_json(const SharedRun& run);
 /// A line for each iteration of each job.
-std::string iterations_csv(const SharingReport& report);
-std::string sharing_page(const SharingReport& report);
+std::string iterations_csv(const SharedRun& run);
+std::string sharing_page(const SharedRun& run);
 
 }  // namespace astra

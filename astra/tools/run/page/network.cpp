@@ -133,14 +133,14 @@ Table port_table(const NetworkLog& log) {
 
 }  // namespace
 
-Section fabric_section(const Report& report) {
-  if (report.links == nullptr) {
+Section fabric_section(const RunResult& run) {
+  if (!run.links) {
     return {"Fabric",
-            report.outcome.result.record == nullptr
+            run.record == nullptr
                 ? "The links' loads come from the timeline, which this run lacks."
                 : "On so many GPUs the links' loads are left out. --tables works them out."};
   }
-  const LinkUsage& usage = *report.links;
+  const LinkUsage& usage = *run.links;
   if (usage.links().empty()) return {"Fabric", "No link carries anything."};
   HeatMap map{"load"};
   for (auto tier = usage.tiers().rbegin(); tier != usage.tiers().rend(); ++tier) {

@@ -24,51 +24,48 @@ constexpr std::size_t kMostRows = 2000;
 double share_of(Time part, Time whole) { return whole.is_zero() ? 0 : part / whole; }
 
 /// Such as "gpt13b.txt on 1,024 GPUs".
-std::string title_of(const Report& report) {
-  const int gpus = report.outcome.result.ranks;
-  return fmt::format("{} on {} GPU{}", report.workload, with_commas(gpus), gpus == 1 ? "" : "s");
+std::string title_of(const RunResult& run) {
+  const int gpus = run.ranks;
+  return fmt::format("{} on {} GPU{}", run.job.name, with_commas(gpus), gpus == 1 ? "" : "s");
 }
 
-Figures headline_figures(const Report& report) {
-  const Result& result = report.outcome.result;
-  const Ledger& ledger = result.summary();
+Figures headline_figures(const RunResult& run) {
+  const Ledger& ledger = run.summary();
   const auto share = [&](const char* label, Time time) {
-    return Figure{label, share_of(time, result.total), Unit::kShare, "of the iteration"};
+    return Figure{label, share_of(time, run.total), Unit::kShare, "of the iteration"};
   };
   std::vector<Figure> figures{
-      {"Iteration", result.total, Unit::kTime, report.backend() + " backend"},
+      {"Iteration", run.total, Unit::kTime, run.backend() + " backend"},
       share("Compute", ledger[Cause::kCompute]),
-      share("Exposed communication",
-            result.total - ledger[Cause::kCompute] - ledger[Cause::kBubble]),
+      share("Exposed communication", run.total - ledger[Cause::kCompute] - ledger[Cause::kBubble]),
       share("Pipeline bubble", ledger[Cause::kBubble])};
-  if (const Prediction* prediction = report.prediction) {
-    figures.push_back({"MFU", prediction->mfu, Unit::kShare, "of the GPUs' peak"});
-    figures.push_back({"Tokens a second", prediction->tokens_per_second, Unit::kNumber,
-                       with_commas(prediction->tokens_per_second / result.ranks) + " a GPU"});
-    figures.push_back({"Memory", prediction->fits() ? "Fits" : "Does not fit", Unit::kText,
-                       fmt::format("{:.1f} of {:.1f} GiB", in_gibibytes(prediction->peak_memory),
-                                   in_gibibytes(prediction->usable_memory)),
-                       !prediction->fits()});
+  if (run.memory) {
+    figures.push_back({"MFU", run.throughput->mfu, Unit::kShare, "of the GPUs' peak"});
+    figures.push_back({"Tokens a second", run.throughput->tokens_per_second, Unit::kNumber,
+                       with_commas(run.throughput->tokens_per_second / run.ranks) + " a GPU"});
+    figures.push_back({"Memory", run.memory->fits() ? "Fits" : "Does not fit", Unit::kText,
+                       fmt::format("{:.1f} of {:.1f} GiB", in_gibibytes(run.memory->peak),
+                                   in_gibibytes(run.memory->usable)),
+                       !run.memory->fits()});
   }
   return {figures};
 }
 
-Section overview(const Report& report) {
-  const Result& result = report.outcome.result;
+Section overview(const RunResult& run) {
   std::string title = "Where the time goes";
-  if (result.stages.size() > 1 && !report.is_formula()) {
-    title += fmt::format(" on stage {}, which has the least bubble", result.summary_stage);
+  if (run.stages.size() > 1 && !run.is_formula()) {
+    title += fmt::format(" on stage {}, which has the least bubble", run.summary_stage);
   }
   List findings{"What matters most", List::Style::kRanked};
-  for (const Finding& finding : findings_of(report)) {
+  for (const Finding& finding : findings_of(run)) {
     findings.items.push_back({finding.headline, finding.advice});
   }
   Section section{
       "Overview",
       "",
-      {headline_figures(report),
-       Bars{title, Unit::kTime, iteration_parts(), {bar_of("", result.summary())}}, findings}};
-  if (const std::size_t count = report.notes.warnings().size(); count > 0) {
+      {headline_figures(run),
+       Bars{title, Unit::kTime, iteration_parts(), {bar_of("", run.summary())}}, findings}};
+  if (const std::size_t count = run.notes.warnings().size(); count > 0) {
     section.remark = fmt::format("This run has {}: see Inputs.", counted(count, "warning"));
   }
   return section;
@@ -143,14 +140,14 @@ Section layers(const Result& result) {
   return section;
 }
 
-Section memory(const Prediction& prediction) {
+Section memory(const MemoryUse& use) {
   constexpr std::array<Colour, kMemoryParts.size()> kColours{
       Colour::kBlue, Colour::kSky, Colour::kViolet, Colour::kOrange, Colour::kGreen};
-  Bars bars{.unit = Unit::kBytes, .limit = prediction.usable_memory.real()};
+  Bars bars{.unit = Unit::kBytes, .limit = use.usable.real()};
   for (const auto& part : kMemoryParts) {
     bars.parts.push_back({std::string(part.name), kColours[bars.parts.size()]});
   }
-  for (const StageMemory& stage : prediction.memory) {
+  for (const StageMemory& stage : use.stages) {
     Bar bar{fmt::format("stage {}, {}", bars.bars.size(), counted(stage.layers, "layer"))};
     for (const auto& part : kMemoryParts) bar.values.push_back((stage.*part.value).real());
     bars.bars.push_back(std::move(bar));
@@ -159,37 +156,34 @@ Section memory(const Prediction& prediction) {
       "Memory",
       fmt::format("One GPU of each stage at its fullest. The dashed line is the {:.1f} GiB that "
                   "a framework can use.",
-                  in_gibibytes(prediction.usable_memory)),
+                  in_gibibytes(use.usable)),
       {bars}};
 }
 
 }  // namespace
 }  // namespace page
 
-std::string run_page(const Report& report) {
-  const Result& result = report.outcome.result;
-  Description inputs = run_description(report);
-  if (report.topology != nullptr) inputs.push_back({"Seed", std::to_string(report.settings.seed)});
+std::string run_page(const RunResult& run) {
+  Description inputs = run_description(run);
+  if (run.topology) inputs.push_back({"Seed", std::to_string(run.settings.seed)});
 
-  page::Page page{page::title_of(report),
-                  plan_line(report) +
-                      (report.topology != nullptr ? " · " + cluster_line(*report.topology) : "")};
+  page::Page page{page::title_of(run),
+                  plan_line(run) + (run.topology ? " · " + cluster_line(*run.topology) : "")};
   std::vector<page::Section>& sections = page.sections;
-  sections.push_back(page::overview(report));
-  if (report.goodput != nullptr) {
-    sections.push_back(goodput_section(*report.goodput));
-    for (page::Item& item : scenario_description(*report.goodput))
-      inputs.push_back(std::move(item));
+  sections.push_back(page::overview(run));
+  if (run.goodput) {
+    sections.push_back(goodput_section(*run.goodput));
+    for (page::Item& item : scenario_description(*run.goodput)) inputs.push_back(std::move(item));
   }
-  sections.push_back(page::timeline_section(report));
-  if (report.explanation != nullptr) {
-    sections.push_back(page::critical_path(*report.explanation, result.total));
+  sections.push_back(page::timeline_section(run));
+  if (run.explanation) {
+    sections.push_back(page::critical_path(*run.explanation, run.total));
   }
-  sections.push_back(page::layers(result));
-  if (report.prediction != nullptr) sections.push_back(page::memory(*report.prediction));
-  if (report.topology != nullptr) sections.push_back(page::fabric_section(report));
-  if (result.network.packets) sections.push_back(page::packets_section(result.network));
-  sections.push_back(page::inputs_section(std::move(inputs), report.notes));
+  sections.push_back(page::layers(run));
+  if (run.memory) sections.push_back(page::memory(*run.memory));
+  if (run.topology) sections.push_back(page::fabric_section(run));
+  if (run.network.packets) sections.push_back(page::packets_section(run.network));
+  sections.push_back(page::inputs_section(std::move(inputs), run.notes));
   return page::html(page);
 }
 

@@ -7,6 +7,6 @@
 namespace astra {
 
 /// report.html of one run.
-std::string run_page(const Report& report);
+std::string run_page(const RunResult& run);
 
 }  // namespace astra

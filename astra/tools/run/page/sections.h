@@ -8,10 +8,10 @@
 namespace astra::page {
 
 /// Each stage's first rank through the iteration, and each stage's breakdown.
-Section timeline_section(const Report& report);
+Section timeline_section(const RunResult& run);
 
 /// The links' loads by tier, and the hottest links. The report must have a topology.
-Section fabric_section(const Report& report);
+Section fabric_section(const RunResult& run);
 
 /// The log must have packet counters.
 Section packets_section(const NetworkLog& log);

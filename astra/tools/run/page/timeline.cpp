@@ -190,9 +190,9 @@ Bars stage_bars(const Result& result) {
   return bars;
 }
 
-std::string timeline_remark(const Report& report) {
-  const Record* record = report.outcome.result.record.get();
-  if (report.is_formula()) {
+std::string timeline_remark(const RunResult& run) {
+  const Record* record = run.record.get();
+  if (run.is_formula()) {
     return "The formula runs no schedule, so there is no timeline. A topology (-n) with a "
            "pipeline schedule gives one.";
   }
@@ -214,14 +214,13 @@ std::string timeline_remark(const Report& report) {
 
 }  // namespace
 
-Section timeline_section(const Report& report) {
-  const Result& result = report.outcome.result;
-  Section section{"Timeline", timeline_remark(report)};
-  if (result.record != nullptr && !result.total.is_zero()) {
-    section.blocks.emplace_back(lanes_of(*result.record, result));
+Section timeline_section(const RunResult& run) {
+  Section section{"Timeline", timeline_remark(run)};
+  if (run.record != nullptr && !run.total.is_zero()) {
+    section.blocks.emplace_back(lanes_of(*run.record, run));
   }
-  if (result.stages.size() > 1 && !report.is_formula()) {
-    section.blocks.emplace_back(stage_bars(result));
+  if (run.stages.size() > 1 && !run.is_formula()) {
+    section.blocks.emplace_back(stage_bars(run));
   }
   return section;
 }

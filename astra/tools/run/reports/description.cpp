@@ -10,50 +10,47 @@
 namespace astra {
 namespace {
 
-std::string compute_line(const Report& report) {
+std::string compute_line(const RunResult& run) {
   const std::string scaled =
-      report.compute_scale == 1 ? "" : fmt::format(", times {}", report.compute_scale);
-  if (report.model == nullptr) {
+      run.compute_scale() == 1 ? "" : fmt::format(", times {}", run.compute_scale());
+  if (run.job.model() == nullptr) {
     return "the file's own times, whatever the GPU" +
            (scaled.empty() ? " (--compute-scale scales them)" : scaled);
   }
-  const Platform& platform = report.model->platform;
+  const Platform& platform = run.job.model()->platform;
   return fmt::format("modelled for the {} under {}{}", platform.accelerator.name,
                      platform.stack.name, scaled);
 }
 
 }  // namespace
 
-std::string plan_line(const Report& report) {
-  const Outcome& outcome = report.outcome;
-  const Degrees& degrees = outcome.degrees;
-  if (outcome.schedule == kTraced) {
-    const auto stages = std::ssize(outcome.result.stages);
+std::string plan_line(const RunResult& run) {
+  const Degrees& degrees = run.degrees;
+  if (run.schedule == kTraced) {
+    const auto stages = std::ssize(run.stages);
     if (stages == 1) return "a Chakra trace, alike on all ranks";
     if (stages == degrees.gpus) return "a Chakra trace, with each rank a stage";
     return fmt::format("a Chakra trace, in {} stages of {} like ranks", stages,
                        degrees.gpus / stages);
   }
-  const int cp = report.model != nullptr ? report.model->plan.cp : 1;
-  std::string text =
-      fmt::format("TP {}, {}PP {}, DP {}, EP {}; {} micro-batch{}", degrees.tp,
-                  cp > 1 ? fmt::format("CP {}, ", cp) : "", degrees.pp, degrees.dp, degrees.ep,
-                  outcome.micro_batches, outcome.micro_batches == 1 ? "" : "es");
-  if (degrees.pp > 1 || report.is_formula()) text += ", " + outcome.schedule;
-  if (outcome.chunks > 1) text += fmt::format(" with {} chunks", outcome.chunks);
+  const int cp = run.job.model() != nullptr ? run.job.model()->plan.cp : 1;
+  std::string text = fmt::format("TP {}, {}PP {}, DP {}, EP {}; {} micro-batch{}", degrees.tp,
+                                 cp > 1 ? fmt::format("CP {}, ", cp) : "", degrees.pp, degrees.dp,
+                                 degrees.ep, run.micro_batches, run.micro_batches == 1 ? "" : "es");
+  if (degrees.pp > 1 || run.is_formula()) text += ", " + run.schedule;
+  if (run.chunks > 1) text += fmt::format(" with {} chunks", run.chunks);
   return text;
 }
 
-Description run_description(const Report& report) {
+Description run_description(const RunResult& run) {
   Description lines;
-  lines.push_back({"Job", fmt::format("{} on {} GPUs: {}", report.workload,
-                                      report.outcome.degrees.gpus, plan_line(report))});
-  if (report.model != nullptr) lines.push_back({"Model", training_line(*report.model)});
-  if (report.topology != nullptr) {
-    std::ranges::move(cluster_description(*report.topology, report.settings),
-                      std::back_inserter(lines));
+  lines.push_back(
+      {"Job", fmt::format("{} on {} GPUs: {}", run.job.name, run.degrees.gpus, plan_line(run))});
+  if (run.job.model() != nullptr) lines.push_back({"Model", training_line(*run.job.model())});
+  if (run.topology) {
+    std::ranges::move(cluster_description(*run.topology, run.settings), std::back_inserter(lines));
   }
-  lines.push_back({"Compute", compute_line(report)});
+  lines.push_back({"Compute", compute_line(run)});
   return lines;
 }
 

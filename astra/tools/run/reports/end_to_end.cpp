@@ -13,8 +13,8 @@ constexpr std::array kColumns{Pass::kForward, Pass::kWeightGradient, Pass::kInpu
 
 class EndToEndWriter {
  public:
-  explicit EndToEndWriter(const Report& report)
-      : result_(report.outcome.result), run_(csv_text(report.name)), brief_(report.is_formula()) {}
+  EndToEndWriter(const RunResult& run, const std::string& name)
+      : result_(run), run_(csv_text(name)), brief_(run.is_formula()) {}
 
   std::string write() && {
     write_summary();
@@ -118,6 +118,8 @@ class EndToEndWriter {
 
 }  // namespace
 
-std::string end_to_end_csv(const Report& report) { return EndToEndWriter(report).write(); }
+std::string end_to_end_csv(const RunResult& run, const std::string& name) {
+  return EndToEndWriter(run, name).write();
+}
 
 }  // namespace astra

@@ -24,12 +24,12 @@ std::string share_text(Time part, Time total) {
   return fmt::format("{:.0f}% of the iteration ({})", 100 * (part / total), readable(part));
 }
 
-std::string advice_on(Cause cause, const Report& report) {
-  const ModelJob* model = report.model;
-  const Degrees& degrees = report.outcome.degrees;
+std::string advice_on(Cause cause, const RunResult& run) {
+  const ModelJob* model = run.job.model();
+  const Degrees& degrees = run.degrees;
   switch (cause) {
     case Cause::kTp:
-      if (report.topology != nullptr && degrees.tp > report.topology->shape.gpus_per_domain) {
+      if (run.topology && degrees.tp > run.topology->shape.gpus_per_domain) {
         return "TP groups span NVLink domains, so they use the network. Lower TP to fit in one.";
       }
       return model != nullptr && !model->plan.overlap_tp
@@ -54,31 +54,29 @@ std::string advice_on(Cause cause, const Report& report) {
   }
 }
 
-Finding bubble_finding(const Report& report, Time bubble) {
-  const Result& result = report.outcome.result;
+Finding bubble_finding(const RunResult& run, Time bubble) {
   const auto compute = [](const StageResult& stage) { return stage.ledger[Cause::kCompute]; };
-  const auto most = std::ranges::max_element(result.stages, {}, compute);
-  const Time gap = compute(*most) - compute(std::ranges::min(result.stages, {}, compute));
+  const auto most = std::ranges::max_element(run.stages, {}, compute);
+  const Time gap = compute(*most) - compute(std::ranges::min(run.stages, {}, compute));
   std::string advice = fmt::format(
       "{} micro-batches fill {} stages. More of them, more chunks (--vpp) or --schedule "
       "zero-bubble would shrink it.",
-      report.outcome.micro_batches, result.stages.size());
-  if (result.stages.size() == 1) {
+      run.micro_batches, run.stages.size());
+  if (run.stages.size() == 1) {
     advice = "Ranks that finish early idle until the slowest has.";
   } else if (gap > bubble) {
     advice = fmt::format("Stage {} computes for {} longer than the lightest: even out the stages.",
-                         most - result.stages.begin(), readable(gap));
-  } else if (report.outcome.schedule == kTraced) {
+                         most - run.stages.begin(), readable(gap));
+  } else if (run.schedule == kTraced) {
     advice = "Ranks idle until their peers have sent. The timeline shows who waits for whom.";
   }
-  return {fmt::format("The pipeline bubble takes {}.", share_text(bubble, result.total)), advice,
+  return {fmt::format("The pipeline bubble takes {}.", share_text(bubble, run.total)), advice,
           bubble};
 }
 
-Finding compute_finding(const Report& report) {
-  const Result& result = report.outcome.result;
+Finding compute_finding(const RunResult& run) {
   std::map<std::string_view, Time> by_name;
-  for (const LayerResult& layer : result.layers) {
+  for (const LayerResult& layer : run.layers) {
     Time& sum = by_name[layer.name];
     for (const PassResult& pass : layer.passes) sum += pass.compute;
   }
@@ -87,19 +85,19 @@ Finding compute_finding(const Report& report) {
   std::string advice =
       fmt::format("A faster network does little for that. The largest part is {}, at {}.",
                   most->first, readable(most->second));
-  if (report.model != nullptr && report.model->plan.recompute == Recompute::full()) {
+  if (run.job.model() != nullptr && run.job.model()->plan.recompute == Recompute::full()) {
     advice += " Full recomputation is about a quarter of it.";
   }
-  const Time compute = result.summary()[Cause::kCompute];
-  return {fmt::format("Compute takes {}.", share_text(compute, result.total)), advice, compute};
+  const Time compute = run.summary()[Cause::kCompute];
+  return {fmt::format("Compute takes {}.", share_text(compute, run.total)), advice, compute};
 }
 
 /// The link that stands out most from its tier, if any does.
-const UsedLink* outlier_link(const Report& report) {
-  if (report.links == nullptr) return nullptr;
-  const std::vector<HotLink> hottest = report.links->hottest(1);
+const UsedLink* outlier_link(const RunResult& run) {
+  if (!run.links) return nullptr;
+  const std::vector<HotLink> hottest = run.links->hottest(1);
   if (hottest.empty() || !hottest[0].stands_out) return nullptr;
-  return &report.links->links()[hottest[0].link];
+  return &run.links->links()[hottest[0].link];
 }
 
 Finding link_finding(const UsedLink& link, const LinkUsage& usage, Time total) {
@@ -138,19 +136,16 @@ std::optional<Finding> straggler_finding(const Result& result) {
 }
 
 /// What a user should hear before any share of the time.
-std::vector<Finding> alarms(const Report& report) {
-  const Result& result = report.outcome.result;
+std::vector<Finding> alarms(const RunResult& run) {
   std::vector<Finding> found;
-  if (const Prediction* prediction = report.prediction;
-      prediction != nullptr && !prediction->fits()) {
+  if (run.memory && !run.memory->fits()) {
     found.push_back(
         {fmt::format("The plan does not fit: it needs {:.1f} GiB a GPU, and {:.1f} are usable.",
-                     in_gibibytes(prediction->peak_memory),
-                     in_gibibytes(prediction->usable_memory)),
+                     in_gibibytes(run.memory->peak), in_gibibytes(run.memory->usable)),
          "Raise TP, PP or CP, recompute or shard more; simai sweep finds the plans that fit.",
-         result.total});
+         run.total});
   }
-  if (const auto& packets = result.network.packets; packets && packets->dropped > 0) {
+  if (const auto& packets = run.network.packets; packets && packets->dropped > 0) {
     found.push_back({fmt::format("{} packets were dropped, and {} sent again.", packets->dropped,
                                  packets->resent),
                      "Check the links' error rates, PFC and the switches' buffers.", Time()});
@@ -183,36 +178,35 @@ std::vector<LayerSum> layer_sums(const Result& result, bool only_communication) 
   return sums;
 }
 
-std::vector<Finding> findings_of(const Report& report) {
-  const Result& result = report.outcome.result;
-  if (result.total.is_zero()) return {};
-  const Ledger& ledger = result.summary();
-  const auto matters = [&](Time part) { return part / result.total >= kLeastShare; };
+std::vector<Finding> findings_of(const RunResult& run) {
+  if (run.total.is_zero()) return {};
+  const Ledger& ledger = run.summary();
+  const auto matters = [&](Time part) { return part / run.total >= kLeastShare; };
 
-  std::vector<Finding> findings = alarms(report);
-  if (const auto straggler = straggler_finding(result); straggler && matters(straggler->stake)) {
+  std::vector<Finding> findings = alarms(run);
+  if (const auto straggler = straggler_finding(run); straggler && matters(straggler->stake)) {
     findings.push_back(*straggler);
   }
   std::vector<Finding> losses;
-  if (const UsedLink* link = outlier_link(report)) {
+  if (const UsedLink* link = outlier_link(run)) {
     // A slow link is a fault to be mended; a merely busy one is a loss like any other.
-    (report.links->is_slow(*link) ? findings : losses)
-        .push_back(link_finding(*link, *report.links, result.total));
+    (run.links->is_slow(*link) ? findings : losses)
+        .push_back(link_finding(*link, *run.links, run.total));
   }
   for (const auto& [name, cause] : kIterationParts) {
     if (cause == Cause::kCompute || !matters(ledger[cause])) continue;
     if (cause == Cause::kBubble) {
-      losses.push_back(bubble_finding(report, ledger[cause]));
+      losses.push_back(bubble_finding(run, ledger[cause]));
     } else {
       losses.push_back({fmt::format("E{} communication takes {}.", name.substr(1),
-                                    share_text(ledger[cause], result.total)),
-                        advice_on(cause, report), ledger[cause]});
+                                    share_text(ledger[cause], run.total)),
+                        advice_on(cause, run), ledger[cause]});
     }
   }
   if (matters(ledger.peer_wait())) {
     losses.push_back(
         {fmt::format("Waiting for slower ranks takes {}.",
-                     share_text(ledger.peer_wait(), result.total)),
+                     share_text(ledger.peer_wait(), run.total)),
          "It is counted as exposed communication, but a faster network would not remove it.",
          ledger.peer_wait()});
   }
@@ -220,8 +214,8 @@ std::vector<Finding> findings_of(const Report& report) {
   // Compute is nearly always the largest part, but it is news only where little else is lost.
   constexpr double kComputeBound = 0.85;
   if (matters(ledger[Cause::kCompute])) {
-    const bool leads = ledger[Cause::kCompute] / result.total > kComputeBound;
-    losses.insert(leads ? losses.begin() : losses.end(), compute_finding(report));
+    const bool leads = ledger[Cause::kCompute] / run.total > kComputeBound;
+    losses.insert(leads ? losses.begin() : losses.end(), compute_finding(run));
   }
 
   findings.insert(findings.end(), losses.begin(), losses.end());

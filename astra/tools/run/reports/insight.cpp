@@ -51,12 +51,12 @@ Table what_if_table(const Explanation& explanation) {
   return table;
 }
 
-std::string explanation_lines(const Report& report) {
-  const Explanation& explanation = *report.explanation;
-  const Time total = report.outcome.result.total;
+std::string explanation_lines(const RunResult& run) {
+  const Explanation& explanation = *run.explanation;
+  const Time total = run.total;
   if (total.is_zero()) return "";
   std::string text = "\nFindings\n";
-  for (const Finding& finding : findings_of(report)) {
+  for (const Finding& finding : findings_of(run)) {
     text += fmt::format("  {}\n    {}\n", terminal_text(finding.headline),
                         terminal_text(finding.advice));
   }
@@ -71,16 +71,16 @@ std::string explanation_lines(const Report& report) {
   return text + '\n' + laid_out(what_ifs, {"{:<58.58}{:>10}{:>10}"});
 }
 
-void add_insight_json(Json& summary, const Report& report) {
+void add_insight_json(Json& summary, const RunResult& run) {
   Table findings{.columns = {"headline", "advice", "stake_us"}};
-  for (const auto& [headline, advice, stake] : findings_of(report)) {
+  for (const auto& [headline, advice, stake] : findings_of(run)) {
     findings.rows.push_back({headline, advice, stake});
   }
   summary["findings"] = findings;
-  if (report.explanation == nullptr) return;
-  const Explanation& explanation = *report.explanation;
+  if (!run.explanation) return;
+  const Explanation& explanation = *run.explanation;
   const auto times = [&](const std::vector<PathShare>& shares) {
-    return path_table("", shares, report.outcome.result.total).renamed({"name", "time_us"});
+    return path_table("", shares, run.total).renamed({"name", "time_us"});
   };
   summary["critical_path"] = {{"by_part", times(cause_shares(explanation.by_cause))},
                               {"by_layer", times(explanation.by_layer)},

@@ -15,10 +15,10 @@
 namespace astra {
 
 /// Such as "TP 8, PP 4, DP 4, EP 1; 128 micro-batches, 1f1b".
-std::string plan_line(const Report& report);
+std::string plan_line(const RunResult& run);
 
 /// The job and its model, the cluster, and the compute.
-Description run_description(const Report& report);
+Description run_description(const RunResult& run);
 
 inline constexpr auto kMemoryParts =
     std::to_array<Named<Bytes StageMemory::*>>({{"weights", &StageMemory::weights},
@@ -28,13 +28,13 @@ inline constexpr auto kMemoryParts =
                                                 {"working", &StageMemory::working}});
 
 /// Adds "model", "plan", "memory" and "throughput".
-void add_training_json(Json& summary, const ModelJob& job, const Prediction& prediction);
+void add_training_json(Json& summary, const RunResult& run);
 
 /// Such as "70.6B weights; 512 x 8192 tokens in micro-batches of 1; bf16, sharding zero1,
 /// recompute none".
 std::string training_line(const ModelJob& job);
 
-std::string training_lines(const ModelJob& job, const Prediction& prediction);
+std::string training_lines(const RunResult& run);
 
 /// Something worth knowing about a run, in plain words.
 struct Finding {
@@ -44,7 +44,7 @@ struct Finding {
 };
 
 /// The three that matter most, or as many as there are, from the first.
-std::vector<Finding> findings_of(const Report& report);
+std::vector<Finding> findings_of(const RunResult& run);
 
 /// One pass of all the layers of one name.
 struct LayerSum {
@@ -62,9 +62,9 @@ Table path_table(std::string_view name, const std::vector<PathShare>& shares, Ti
 Table what_if_table(const Explanation& explanation);
 
 /// The findings, the critical path and the what-ifs of a report that has an explanation.
-std::string explanation_lines(const Report& report);
+std::string explanation_lines(const RunResult& run);
 
 /// Adds "findings" and, if the report has an explanation, "critical_path" and "what_ifs".
-void add_insight_json(Json& summary, const Report& report);
+void add_insight_json(Json& summary, const RunResult& run);
 
 }  // namespace astra

@@ -12,43 +12,41 @@
 
 namespace astra {
 
-std::string summary_json(const Report& report) {
-  const Outcome& outcome = report.outcome;
-  const Result& result = outcome.result;
+std::string summary_json(const RunResult& run) {
   Json summary{{"schema", 1},
-               {"backend", report.backend()},
-               {"gpus", result.ranks},
-               {"total_us", in_microseconds(result.total)}};
-  add_ledger(summary, result.summary());
-  summary["summary_stage"] = result.summary_stage;
-  for (const StageResult& stage : result.stages) {
-    Json entry{{"stage", &stage - result.stages.data()}, {"rank", stage.rank}};
+               {"backend", run.backend()},
+               {"gpus", run.ranks},
+               {"total_us", in_microseconds(run.total)}};
+  add_ledger(summary, run.summary());
+  summary["summary_stage"] = run.summary_stage;
+  for (const StageResult& stage : run.stages) {
+    Json entry{{"stage", &stage - run.stages.data()}, {"rank", stage.rank}};
     add_ledger(entry, stage.ledger);
     summary["stages"].push_back(std::move(entry));
   }
-  summary["job"] = {{"workload", report.workload},
-                    {"tp", outcome.degrees.tp},
-                    {"pp", outcome.degrees.pp},
-                    {"dp", outcome.degrees.dp},
-                    {"ep", outcome.degrees.ep},
-                    {"schedule", outcome.schedule},
-                    {"vpp", outcome.chunks},
-                    {"micro_batches", outcome.micro_batches},
-                    {"compute_scale", report.compute_scale}};
-  if (report.model != nullptr) add_training_json(summary, *report.model, *report.prediction);
-  if (report.topology != nullptr) {
-    summary["topology"] = topology_json(*report.topology);
-    summary["run"] = {{"profile", report.settings.profile},
-                      {"seed", report.settings.seed},
-                      {"exact", report.settings.exact},
-                      {"jitter", report.settings.jitter},
-                      {"ranks_simulated", result.classes.size()}};
-    add_disturbances_json(summary["run"], report.settings);
-    add_packets_json(summary, result.network, *report.topology);
+  summary["job"] = {{"workload", run.job.name},
+                    {"tp", run.degrees.tp},
+                    {"pp", run.degrees.pp},
+                    {"dp", run.degrees.dp},
+                    {"ep", run.degrees.ep},
+                    {"schedule", run.schedule},
+                    {"vpp", run.chunks},
+                    {"micro_batches", run.micro_batches},
+                    {"compute_scale", run.compute_scale()}};
+  if (run.job.model() != nullptr) add_training_json(summary, run);
+  if (run.topology) {
+    summary["topology"] = topology_json(*run.topology);
+    summary["run"] = {{"profile", run.settings.profile},
+                      {"seed", run.settings.seed},
+                      {"exact", run.settings.exact},
+                      {"jitter", run.settings.jitter},
+                      {"ranks_simulated", run.classes.size()}};
+    add_disturbances_json(summary["run"], run.settings);
+    add_packets_json(summary, run.network, *run.topology);
   }
-  if (report.goodput != nullptr) add_goodput_json(summary["goodput"], *report.goodput);
-  add_insight_json(summary, report);
-  add_notes_json(summary, report.notes);
+  if (run.goodput) add_goodput_json(summary["goodput"], *run.goodput);
+  add_insight_json(summary, run);
+  add_notes_json(summary, run.notes);
   return json_text(summary);
 }
 

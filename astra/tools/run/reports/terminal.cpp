@@ -46,13 +46,13 @@ std::string layers(const Result& result) {
 
 }  // namespace
 
-std::string terminal_table(const Report& report) {
-  std::string text = description_lines(run_description(report)) + breakdown(report.outcome.result);
-  if (report.model != nullptr) text += training_lines(*report.model, *report.prediction);
-  if (report.goodput != nullptr) text += goodput_summary(*report.goodput);
-  text += layers(report.outcome.result) + packets_lines(report.outcome.result.network);
-  if (report.explanation != nullptr) text += explanation_lines(report);
-  return text + assumption_lines(report.notes);
+std::string terminal_table(const RunResult& run) {
+  std::string text = description_lines(run_description(run)) + breakdown(run);
+  if (run.job.model() != nullptr) text += training_lines(run);
+  if (run.goodput) text += goodput_summary(*run.goodput);
+  text += layers(run) + packets_lines(run.network);
+  if (run.explanation) text += explanation_lines(run);
+  return text + assumption_lines(run.notes);
 }
 
 }  // namespace astra

@@ -43,12 +43,12 @@ Json plan_json(const ModelJob& job) {
             {"cp", plan.overlap_cp}}}};
 }
 
-Json memory_json(const Prediction& prediction) {
-  Json memory{{"peak_gib", in_gibibytes(prediction.peak_memory)},
-              {"usable_gib", in_gibibytes(prediction.usable_memory)},
-              {"fits", prediction.fits()}};
-  for (const StageMemory& stage : prediction.memory) {
-    Json entry{{"stage", &stage - prediction.memory.data()},
+Json memory_json(const MemoryUse& use) {
+  Json memory{{"peak_gib", in_gibibytes(use.peak)},
+              {"usable_gib", in_gibibytes(use.usable)},
+              {"fits", use.fits()}};
+  for (const StageMemory& stage : use.stages) {
+    Json entry{{"stage", &stage - use.stages.data()},
                {"layers", stage.layers},
                {"total_gib", in_gibibytes(stage.total())}};
     for (const auto& [name, part] : kMemoryParts)
@@ -59,9 +59,9 @@ Json memory_json(const Prediction& prediction) {
 }
 
 /// A long pipeline shows only its ends and its fullest stage.
-std::string memory_lines(const Prediction& prediction) {
+std::string memory_lines(const MemoryUse& use) {
   constexpr std::size_t kMostLines = 8;
-  const std::vector<StageMemory>& stages = prediction.memory;
+  const std::vector<StageMemory>& stages = use.stages;
   std::string text = fmt::format("{:<14}{:>7}", "Memory, GiB", "layers");
   for (const auto& part : kMemoryParts) text += fmt::format("{:>12}", part.name);
   text += fmt::format("{:>9}\n", "total");
@@ -75,26 +75,26 @@ std::string memory_lines(const Prediction& prediction) {
     text += fmt::format("{:>9.1f}\n", in_gibibytes(stage.total()));
   }
   return text + fmt::format("  It {}: the peak is {:.1f} of {:.1f} usable.\n",
-                            prediction.fits() ? "fits" : "does NOT fit",
-                            in_gibibytes(prediction.peak_memory),
-                            in_gibibytes(prediction.usable_memory));
+                            use.fits() ? "fits" : "does NOT fit", in_gibibytes(use.peak),
+                            in_gibibytes(use.usable));
 }
 
 }  // namespace
 
-void add_training_json(Json& summary, const ModelJob& job, const Prediction& prediction) {
+void add_training_json(Json& summary, const RunResult& run) {
+  const ModelJob& job = *run.job.model();
   summary["model"] = {{"name", job.model.name},
                       {"parameters", parameter_count(job.model)},
                       {"active_parameters", active_parameter_count(job.model)}};
   summary["plan"] = plan_json(job);
-  summary["memory"] = memory_json(prediction);
+  summary["memory"] = memory_json(*run.memory);
   Json& throughput = summary["throughput"] = {
-      {"tokens_per_second", prediction.tokens_per_second},
-      {"tokens_per_second_per_gpu", prediction.tokens_per_second / job.plan.gpus},
-      {"mfu", prediction.mfu}};
+      {"tokens_per_second", run.throughput->tokens_per_second},
+      {"tokens_per_second_per_gpu", run.throughput->tokens_per_second / job.plan.gpus},
+      {"mfu", run.throughput->mfu}};
   if (job.tokens) {
     throughput["tokens"] = *job.tokens;
-    throughput["days"] = prediction.days_to_train(*job.tokens);
+    throughput["days"] = run.throughput->days_to_train(*job.tokens);
   }
 }
 
@@ -111,14 +111,15 @@ std::string training_line(const ModelJob& job) {
                      recompute_text(plan.recompute));
 }
 
-std::string training_lines(const ModelJob& job, const Prediction& prediction) {
+std::string training_lines(const RunResult& run) {
+  const ModelJob& job = *run.job.model();
   const double tokens = job.tokens.value_or(kUsualTokens);
   return fmt::format(
              "\nThroughput  {} tokens/s, {:.0f} a GPU; MFU {:.1f}%; {:.1f} days for {} tokens\n\n",
-             abbreviated(prediction.tokens_per_second),
-             prediction.tokens_per_second / job.plan.gpus, 100 * prediction.mfu,
-             prediction.days_to_train(tokens), abbreviated(tokens)) +
-         memory_lines(prediction);
+             abbreviated(run.throughput->tokens_per_second),
+             run.throughput->tokens_per_second / job.plan.gpus, 100 * run.throughput->mfu,
+             run.throughput->days_to_train(tokens), abbreviated(tokens)) +
+         memory_lines(*run.memory);
 }
 
 }  // namespace astra

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "astra/run/goodput/goodput.h"
+#include "astra/run/simulate.h"
 #include "astra/tools/sweep/search/saved_state.h"
 #include "astra/tools/sweep/search/team.h"
 #include "astra/tools/sweep/search/trial.h"
@@ -28,7 +29,7 @@ struct SweepSettings {
   std::function<void(const std::string&)> begin;
   std::function<void(double)> progress;
   /// If set, plans are ranked by their mean days to train, in place of their iteration time.
-  std::optional<GoodputRequest> goodput;
+  std::optional<GoodputOptions> goodput;
 };
 
 struct PlanRow {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "astra/run/iteration.h"
 #include "astra/tools/sweep/search/space.h"
 #include "system/core/hash.h"
 
@@ -45,11 +46,11 @@ Trial try_plan(const ModelJob& job, const TrainingPlan& plan, const Topology& to
       return trial;
     }
     Notes notes;
-    const Prediction prediction =
-        predict(job.model, plan, topology, job.platform, settings, notes, job.measured);
-    trial.total = prediction.outcome.result.total;
-    trial.mfu = prediction.mfu;
-    find_limit(prediction.outcome.result.summary(), trial);
+    const Iteration iteration =
+        model_iteration(job.model, plan, topology, job.platform, settings, notes, job.measured);
+    trial.total = iteration.total;
+    trial.mfu = iteration.throughput->mfu;
+    find_limit(iteration.summary(), trial);
     trial.message = fmt::format("{}", fmt::join(notes.warnings(), "; "));
   } catch (const std::exception& error) {
     trial.verdict = Verdict::kFailed;

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "astra/job/model_job.h"
+#include "astra/run/simulate.h"
 
 namespace astra {
 

@@ -9,6 +9,7 @@
 #include "astra/job/tokens.h"
 #include "network/topology/inventory.h"
 #include "network/topology/topology.h"
+#include "system/input/json_input.h"
 
 // One job on several clusters: what each takes to train it, in days, money and energy.
 
@@ -62,9 +63,7 @@ struct HardwareStudy {
   std::string title;
   std::vector<StudyCluster> clusters;  ///< At least one.
   std::vector<UnbuiltCluster> unbuilt;
-  /// The job's options, one word each: "--model=llama3-70b", "--tp=4,8" or "--exact=true".
-  std::vector<std::string> arguments;
-  std::vector<Location> argument_places;  ///< Where the file gives each of `arguments`.
+  std::optional<JsonValue> job;  ///< Its keys are the fields of a sweep.
   std::optional<Prices> prices;
   Goal goal;
 };

@@ -15,33 +15,6 @@ namespace {
 constexpr int kStudySchema = 1;
 constexpr double kMostMoney = 1e15;
 
-/// Options that are not the job's to give, and where each belongs.
-constexpr auto kNotTheJobs =
-    std::to_array<Named<std::string_view>>({{"topology", "at the top of the study"},
-                                            {"gpus", R"(under "topology" or "axes")"},
-                                            {"tokens", R"(under "goal")"},
-                                            {"study", "on the command line"},
-                                            {"output", "on the command line"}});
-
-void read_job(const JsonValue& job, HardwareStudy& study) {
-  for (const auto& [key, source] : job.members()) {
-    const auto option = find_member(job, key);
-    if (!option) continue;
-    if (const auto place = find_named(kNotTheJobs, key)) {
-      source.refuse(fmt::format("{} is not the job's to set; give it {}", in_quotes(key), *place));
-    }
-    std::vector<std::string> values;
-    for (const JsonValue& value : entries_of(*option)) values.push_back(value.text());
-    if (values.empty() || values.front().empty()) {
-      source.refuse(fmt::format("{} is empty; give it a value, or drop it", in_quotes(key)));
-    }
-    std::string name = lower_case(trim(key, "-"));
-    std::ranges::replace(name, '_', '-');
-    study.arguments.push_back(fmt::format("--{}={}", name, fmt::join(values, ",")));
-    study.argument_places.push_back(source.location());
-  }
-}
-
 Goal read_goal(const JsonValue& object) {
   object.allow_keys({"tokens", "days"});
   const JsonValue tokens = object["tokens"];
@@ -155,7 +128,7 @@ HardwareStudy read_study(const TextFile& file, Notes& notes) {
   }
   HardwareStudy study;
   if (const auto title = root.find("title")) study.title = title->text();
-  if (const auto job = find_member(root, "job")) read_job(*job, study);
+  study.job = find_member(root, "job");
   if (const auto goal = root.find("goal")) study.goal = read_goal(*goal);
   read_clusters(root, study, notes);
   if (const auto prices = find_member(root, "prices")) {

@@ -1,0 +1,54 @@
+#include "astra/job/memory_use.h"
+
+#include <fmt/core.h>
+
+namespace astra {
+namespace {
+
+void warn_of_memory(const Accelerator& gpu, const MemoryUse& memory, Notes& notes) {
+  notes.warn(fmt::format(
+      "the plan does not fit: stage {} needs {:.1f} GiB, {:.1f} more than the {:.1f} that one {} "
+      "can give; raise --tp, --pp or --cp, or try --recompute, --sharding or `simai sweep`",
+      &fullest(memory.stages) - memory.stages.data(), in_gibibytes(memory.peak),
+      in_gibibytes(memory.peak - memory.usable), in_gibibytes(memory.usable), gpu.name));
+}
+
+}  // namespace
+
+MemoryUse memory_use(std::vector<StageMemory> stages, const Accelerator& gpu) {
+  const Bytes peak = fullest(stages).total();
+  return {peak, usable_memory(gpu), std::move(stages)};
+}
+
+MemoryUse memory_use(const ModelJob& job, const ClusterShape& cluster) {
+  return memory_use(memory_by_stage(job, job.plan, cluster), job.platform.accelerator);
+}
+
+void note_plan_caveats(const Model& model, const TrainingPlan& plan, const Platform& platform,
+                       const MemoryUse& memory, Notes& notes) {
+  const Accelerator& gpu = platform.accelerator;
+  if (!memory.fits()) warn_of_memory(gpu, memory, notes);
+  if (plan.precision == Precision::kFp8 && gpu.fp8_tflops == 0) {
+    notes.warn(fmt::format("the {} has no FP8, so the job runs in 16 bits", gpu.name));
+  }
+  if (model.experts && plan.tp > 1 && !plan.sequence_parallel) {
+    notes.assume("expert layers need sequence parallelism with TP, so it is on");
+  }
+  if (plan.expert_skew > plan.ep) {
+    notes.assume(
+        fmt::format("no rank can get more than EP times its share, so the skew is {}", plan.ep));
+  }
+  if (plan.tp > 1 && plan.overlap_tp && !plan.sequence_parallel && !model.experts) {
+    notes.assume("without sequence parallelism, TP overlap hides only the backward all-reduces");
+  }
+  for (const auto& [checked, name] :
+       {std::pair{gpu.checked, gpu.name}, {platform.stack.checked, platform.stack.name}}) {
+    if (checked) continue;
+    notes.assume(fmt::format(
+        "no measured training run has checked the constants of {}; `simai calibrate` fits them to "
+        "yours",
+        name));
+  }
+}
+
+}  // namespace astra

@@ -1,0 +1,163 @@
+#include "astra/request/job_fields.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "astra/presets/models.h"
+#include "workload/compute/operator_times.h"
+#include "workload/text/aicb_log.h"
+#include "workload/text/aicb_workload.h"
+#include "workload/trace/chakra/files.h"
+#include "workload/trace/chakra/reader.h"
+
+namespace astra {
+namespace {
+
+UserJob read_trace_job(const JobFields& fields, const std::string& path, Notes& notes) {
+  refuse_with("-w", fields.plan.ep);
+  refuse_with("a Chakra trace", {fields.schedule, fields.chunks, fields.overlap});
+  const auto trace =
+      std::make_shared<const chakra::Trace>(chakra::read_trace(path, fields.groups.get(), notes));
+  return {trace->name, TraceJob{trace, fields.gpus.get(), fields.compute_scale.value()}};
+}
+
+UserJob read_text_job(const JobFields& fields, const std::string& path, Notes& notes) {
+  refuse_with("a text workload", fields.groups);
+  LineStream stream(path);
+  if (fields.plan.ep.given() && !is_aicb_log(stream.head())) refuse_with("-w", fields.plan.ep);
+  const std::optional<int> ep = fields.plan.ep.get(whole(1, kMostGpus));
+  const OverlapFields& overlap = fields.overlap;
+  TextJob job{read_workload_or_log(std::move(stream), ep, notes),
+              {.gpus = fields.gpus.get(),
+               .schedule = fields.schedule.value(),
+               .chunks = fields.chunks.get(),
+               .compute_scale = fields.compute_scale.value(),
+               .overlap = {overlap.tp.value(), overlap.ep.value(), overlap.dp.value(),
+                           overlap.pp.value()}}};
+  if (fields.is_formula() && !overlap.pp.given()) {
+    job.options.overlap.pp = 1;
+    if (job.workload.pp > 1) {
+      notes.assume(
+          "-pp_o defaults to 1 in the formula, which hides all pipeline traffic; -pp_o 0 counts "
+          "it");
+    }
+  }
+  return {std::filesystem::path(path).filename().string(), std::move(job)};
+}
+
+void read_overlap(std::string_view list, TrainingPlan& plan) {
+  static constexpr auto kKinds = std::to_array<Named<bool TrainingPlan::*>>(
+      {{"gradients", &TrainingPlan::overlap_gradients},
+       {"parameters", &TrainingPlan::prefetch_parameters},
+       {"tp", &TrainingPlan::overlap_tp},
+       {"cp", &TrainingPlan::overlap_cp}});
+  plan.set_overlap(same_name(list, "all"));
+  if (same_name(list, "all") || same_name(list, "none")) return;
+  for (const std::string_view name : split_fields(list, SIZE_MAX)) {
+    plan.*choose(kKinds, name, "kind of overlap") = true;
+  }
+}
+
+}  // namespace
+
+double read_tokens(std::string_view text, std::string_view what) {
+  return parse_tokens(text, what);
+}
+
+Recompute read_recompute(std::string_view text, std::string_view /*what*/) {
+  return parse_recompute(text);
+}
+
+std::string schedule_help() {
+  return fmt::format("{}, or SimAI's {}", fmt::join(names_in(kSchedules), ", "), kFormula);
+}
+
+UserJob read_workload_job(const JobFields& fields, Notes& notes) {
+  const std::string path = fields.workload.required("-w FILE, or -m MODEL");
+  // An AICB log takes --ep.
+  refuse_with("-w", {fields.model, FieldList(fields.plan).without(fields.plan.ep)});
+  return chakra::names_trace(path) ? read_trace_job(fields, path, notes)
+                                   : read_text_job(fields, path, notes);
+}
+
+ModelJob usual_job(Model model, Platform platform, int gpus) {
+  constexpr int kLongestUsualSequence = 8192;
+  ModelJob job{std::move(model), std::move(platform)};
+  job.plan = job.platform.stack.defaults;
+  job.plan.gpus = gpus;
+  if (job.model.context > 0) job.plan.sequence = std::min(job.model.context, kLongestUsualSequence);
+  return job;
+}
+
+ModelJob read_model_job(const JobFields& fields, const GpuSpec& gpu, int gpus,
+                        const std::string& profile, Notes& notes) {
+  const ModelFields& model = fields.model;
+  Model shape =
+      model.name.blame([&] { return find_model(model.name.required("-m MODEL"), notes); });
+  ModelJob job = usual_job(
+      std::move(shape),
+      model.stack.blame([&] { return platform_for(gpu, model.stack.value(), profile); }), gpus);
+  TrainingPlan& plan = job.plan;
+  fields.gpus.apply_to(plan.gpus);
+  plan.global_batch = model.global_batch.required("--global-batch N");
+  model.sequence.apply_to(plan.sequence);
+  if (!model.sequence.given()) {
+    notes.assume(fmt::format("a sequence is taken to be {} tokens; --seq sets it", plan.sequence));
+  }
+  model.precision.apply_to(plan.precision);
+  model.fused_attention.apply_to(plan.fused_attention);
+  model.sequence_parallel.apply_to(plan.sequence_parallel);
+  model.context_exchange.apply_to(plan.context_exchange);
+  if (const auto list = model.overlap.get())
+    model.overlap.blame([&] { read_overlap(*list, plan); });
+  plan.etp = model.etp.get();
+  plan.expert_skew = model.expert_skew.value();
+  plan.compute_scale = fields.compute_scale.get(number(1e-6, 1e6)).value_or(1);
+  plan.embedding_slot = model.embedding_slot.given();
+  plan.loss_slot = model.loss_slot.given();
+  job.tokens = model.tokens.get();
+  if (!job.model.experts && (plan.etp || plan.expert_skew > 1)) {
+    throw InputError("--etp and --expert-skew need a model with experts; leave them out");
+  }
+  return job;
+}
+
+void read_plan(const JobFields& fields, ModelJob& job, Notes& notes) {
+  TrainingPlan& plan = job.plan;
+  plan.tp = fields.plan.tp.value();
+  plan.pp = fields.plan.pp.value();
+  plan.cp = fields.plan.cp.value();
+  plan.ep = fields.plan.ep.value();
+  plan.chunks = fields.chunks.value();
+  plan.micro_batch = fields.plan.micro_batch.value();
+  if (fields.is_formula()) {
+    throw InputError(
+        "SimAI's formula needs a text workload; write one with `simai gen`, or drop --schedule");
+  }
+  if (const auto name = fields.schedule.get())
+    plan.schedule = choose(kSchedules, *name, "--schedule value");
+  fields.plan.sharding.apply_to(plan.sharding);
+  fields.plan.recompute.apply_to(plan.recompute);
+  if (const auto path = fields.plan.operator_times.get()) {
+    job.measured = read_operator_times(read_text_file(*path), notes, job.model.experts.has_value());
+  }
+}
+
+UserJob read_user_job(const JobFields& fields, const Topology& topology, const std::string& profile,
+                      Notes& notes) {
+  if (!fields.is_model()) return read_workload_job(fields, notes);
+  refuse_with("-m", {fields.overlap, fields.groups});
+  ModelJob job = read_model_job(fields, topology.gpu, topology.shape.gpus, profile, notes);
+  read_plan(fields, job, notes);
+  std::string name = job.model.name;
+  return {std::move(name), std::move(job)};
+}
+
+PlacementRequest read_placement(const PlacementFields& fields) {
+  PlacementRequest placement = parse_placement(fields.arrangement.value());
+  placement.order = parse_rank_order(fields.rank_order.value());
+  return placement;
+}
+
+}  // namespace astra

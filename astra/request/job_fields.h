@@ -1,0 +1,157 @@
+#pragma once
+
+#include <string>
+
+#include "astra/job/placement.h"
+#include "astra/job/tokens.h"
+#include "astra/job/user_job.h"
+#include "astra/request/form/field.h"
+#include "system/core/limits.h"
+
+namespace astra {
+
+inline constexpr int kMostBatch = 1 << 28;
+inline constexpr int kMostDegree = 1 << 16;
+
+inline constexpr auto kOnOrOff = std::to_array<Named<bool>>(
+    {{"on", true}, {"off", false}, {"true", true}, {"false", false}, {"1", true}, {"0", false}});
+inline constexpr auto kAttentionIsFused =
+    std::to_array<Named<bool>>({{"fused", true}, {"unfused", false}});
+
+double read_tokens(std::string_view text, std::string_view what);
+Recompute read_recompute(std::string_view text, std::string_view what);
+std::string schedule_help();
+
+/// The model, its batch and its software.
+struct ModelFields : Fields {
+  TextField name{this, "model,m", "NAME",
+                 "a preset, a Hugging Face config.json, or a model file of ours"};
+  Field<int> global_batch{this, "global-batch", "N", "sequences in an iteration",
+                          whole(1, kMostBatch)};
+  Field<int> sequence{this, "seq", "N",
+                      "tokens in a sequence (default: the model's usual, up to 8192)",
+                      whole(1, kMostBatch)};
+  TextField stack{
+      this, "stack", "NAME",
+      "nemo (the default), megatron-core, megatron-lm, megatron-deepspeed, fsdp, or a file; "
+      "it gives the defaults of the options here and under Plan",
+      kDefaultStack};
+  Field<Precision> precision{this, "precision", "NAME", "bf16, fp16 or fp8", one_of(kPrecisions)};
+  Field<bool> fused_attention{this, "attention", "NAME", "fused or unfused",
+                              one_of(kAttentionIsFused)};
+  Field<bool> sequence_parallel{this, "sequence-parallel", "on|off", "with TP", one_of(kOnOrOff)};
+  TextField overlap{this, "overlap", "LIST",
+                    "all, none, or some of gradients, parameters, tp and cp"};
+  Field<ContextExchange> context_exchange{
+      this, "cp-exchange", "NAME", "ring (the default) or all-to-all", one_of(kContextExchanges)};
+  Field<int> etp{this, "etp", "N",
+                 "the experts' tensor degree (default: as much of TP as EP leaves room for)",
+                 whole(1, kMostGpus)};
+  Field<double> expert_skew{this,
+                            "expert-skew",
+                            "F",
+                            "the busiest expert rank's tokens over the mean (default: 1)",
+                            number(1, 1e6),
+                            1};
+  Switch embedding_slot{this, "embedding-slot",
+                        "the embedding takes a layer's place in the pipeline"};
+  Switch loss_slot{this, "loss-slot", "so does the loss"};
+  Field<double> tokens{this, "tokens", "N",
+                       "give the days to train on this many, such as 15T or 300e9", read_tokens};
+};
+
+/// How a model is spread, apart from what text workloads take too.
+struct PlanFields : Fields {
+  Field<int> tp{this,
+                "tp",
+                "N",
+                "tensor parallelism (default: 1, as for the next three)",
+                whole(1, kMostDegree),
+                1};
+  Field<int> pp{this, "pp", "N", "pipeline stages", whole(1, kMostDegree), 1};
+  Field<int> cp{this, "cp", "N", "context parallelism", whole(1, kMostDegree), 1};
+  Field<int> ep{this, "ep", "N", "expert parallelism", whole(1, kMostDegree), 1};
+  Field<int> micro_batch{
+      this, "micro-batch", "N", "sequences in a pass (default: 1)", whole(1, kMostDegree), 1};
+  Field<Sharding> sharding{this, "sharding", "NAME", "none, zero1, zero2, zero3 or fsdp",
+                           one_of(kShardings)};
+  Field<Recompute> recompute{
+      this, "recompute", "LIST",
+      "none, selective, full, or some of norm, projections, core-attention, mlp and "
+      "activation",
+      read_recompute};
+  TextField operator_times{
+      this, "operator-times", "FILE",
+      "measured times in place of the model's: an AIOB profile, or a table by operator"};
+};
+
+/// SimAI's ratios, for a text workload.
+struct OverlapFields : Fields {
+  Field<double> tp{this, "tp_o", "R",
+                   "the share of a workload's TP traffic to count as hidden, from 0 to 1",
+                   number(0, 1)};
+  Field<double> ep{this, "ep_o", "R", "the same for EP", number(0, 1)};
+  Field<double> dp{this, "dp_o", "R", "the same for DP and DP_EP", number(0, 1)};
+  Field<double> pp{this, "pp_o", "R", "the same for PP (default: 1 in the formula, else 0)",
+                   number(0, 1)};
+};
+
+/// Where a job's ranks run.
+struct PlacementFields : Fields {
+  TextField arrangement{this, "placement", "NAME",
+                        "packed (the default), rail, spread, random, or hosts such as 0-3,8",
+                        "packed"};
+  TextField rank_order{this, "rank-order", "ORDER",
+                       "what varies fastest along the GPUs (default: tp-cp-dp-pp)"};
+};
+
+/// A job in any form. Its own fields are those that every form takes.
+struct JobFields : Fields {
+  TextField workload{this, "workload,w", "FILE",
+                     "a text workload, an AICB log, or Chakra traces' prefix or folder"};
+  TextField groups{this, "groups", "FILE",
+                   "a Chakra trace's process groups, as JSON of ids to ranks"};
+  Field<int> gpus{this, "gpus,g", "N",
+                  "the job's GPUs if no workload says (default: the topology's)",
+                  whole(1, kMostGpus)};
+  TextField schedule{this, "schedule", "NAME", schedule_help()};
+  Field<int> chunks{this,
+                    "vpp",
+                    "N",
+                    "interleaved chunks a stage, in place of the workload's",
+                    whole(1, kMostDegree),
+                    1};
+  Field<double> compute_scale{
+      this, "compute-scale", "F", "multiplies the compute times", number(0, 1e6), 1};
+  Field<double> jitter{this, "jitter", "F",
+                       "varies each compute time on each rank by up to this share, by --seed",
+                       number(0, 1)};
+
+  ModelFields model;
+  PlanFields plan;
+  OverlapFields overlap;
+  PlacementFields placement;
+
+  bool is_model() const { return model.name.given() && !workload.given(); }
+  bool is_formula() const { return same_name(schedule.value(), kFormula); }
+};
+
+/// Reads -w, be it text or a trace, and refuses the fields that it does not take.
+UserJob read_workload_job(const JobFields& fields, Notes& notes);
+
+/// The job that nothing more is said of: the stack's plan, and the model's usual sequence.
+ModelJob usual_job(Model model, Platform platform, int gpus);
+/// Reads `fields.model`, for a job of `gpus` unless -g says otherwise. The plan is the stack's
+/// default.
+ModelJob read_model_job(const JobFields& fields, const GpuSpec& gpu, int gpus,
+                        const std::string& profile, Notes& notes);
+/// Applies `fields.plan`, the schedule and the chunks.
+void read_plan(const JobFields& fields, ModelJob& job, Notes& notes);
+
+/// Reads -w or -m, to run on `topology`.
+UserJob read_user_job(const JobFields& fields, const Topology& topology, const std::string& profile,
+                      Notes& notes);
+
+PlacementRequest read_placement(const PlacementFields& fields);
+
+}  // namespace astra

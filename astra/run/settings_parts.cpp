@@ -1,0 +1,31 @@
+#include "astra/run/settings_parts.h"
+
+#include "astra/run/backends.h"
+
+namespace astra {
+
+RunOptions run_options(const Settings& settings) {
+  return {.exact = settings.exact || settings.recording.any(),
+          .jitter = settings.jitter,
+          .seed = settings.seed,
+          .progress = settings.progress,
+          .watch = settings.watch};
+}
+
+bool overrides_tuner(const Settings& settings) {
+  return !settings.forced_algorithms.empty() || settings.forced_protocol ||
+         !settings.forced_rings.empty() || !settings.added_algorithms.empty();
+}
+
+FaultyCluster lay_faults(const std::vector<JobPlacement>& jobs, const Topology& topology,
+                         const Settings& settings) {
+  const Faults faults = resolve_gpus(*settings.faults, jobs, topology.shape, settings.seed);
+  check_backend_models(faults, backend_kind(settings.backend));
+  FaultyCluster cluster{faults, with_fabric_faults(topology, faults, settings.seed), settings};
+  cluster.settings.faults = nullptr;
+  cluster.settings.prices = nullptr;
+  if (settings.jitter == 0) cluster.settings.jitter = faults.jitter;
+  return cluster;
+}
+
+}  // namespace astra

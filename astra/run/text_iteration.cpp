@@ -1,0 +1,108 @@
+#include <fmt/core.h>
+
+#include <array>
+#include <map>
+#include <tuple>
+
+#include "astra/job/text_lowering.h"
+#include "astra/run/backends.h"
+#include "astra/run/iteration.h"
+#include "network/faults/faults.h"
+#include "system/runtime/shortcuts/extrapolation.h"
+#include "workload/text/closed_form.h"
+#include "workload/text/micro_batches.h"
+
+namespace astra {
+namespace {
+
+Iteration formula_iteration(const TextWorkload& workload, const Grouping& grouping,
+                            const TextJobOptions& options, const CollectiveTimer& timer,
+                            Notes& notes) {
+  const int chunks = workload.pp == 1 ? 1 : options.chunks.value_or(workload.vpp);
+  return {closed_form(workload, grouping, chunks, options.overlap, timer, notes),
+          grouping.degrees(), std::string(kFormula), chunks, workload.micro_batches};
+}
+
+/// Gets the result of very many like micro-batches from three short runs, if those lie on a line.
+std::optional<Result> from_short_runs(const TextWorkload& workload, const Grouping& grouping,
+                                      LoweringOptions options, const Topology& topology,
+                                      const Settings& settings, Notes& notes) {
+  const bool is_fluid = !backend_kind(settings.backend).moves_packets;
+  const bool needs_whole_run = settings.exact || settings.jitter > 0 ||
+                               (settings.watch && settings.watch->everything) ||
+                               (settings.faults && !settings.faults->is_steady());
+  if (needs_whole_run || !is_fluid || !find_micro_batches(workload).shared) return std::nullopt;
+  const Settings plain = unwatched(settings);
+  // The runs take up to 12 steps between them, and are tried only while that is a small part.
+  const int all = workload.micro_batches;
+  for (int step = 16 * workload.pp; step <= all / 48; step *= 4) {
+    std::array<Result, 3> runs;
+    int batches = all % step + step;
+    for (Result& run : runs) {
+      options.micro_batches = batches += step;
+      run = simulate(lower(workload, grouping, options, notes).program, topology, plain, notes);
+    }
+    if (auto result = extrapolate(runs, (all - batches) / step)) {
+      notes.assume(
+          fmt::format("the job is in a steady state by micro-batch {}, and the rest are "
+                      "extrapolated; --exact runs them all",
+                      batches));
+      return result;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Iteration text_iteration(TextJob job, const Topology& topology, const Settings& settings,
+                         Notes& notes) {
+  TextWorkload& workload = job.workload;
+  const TextJobOptions& options = job.options;
+  const int gpus = job_size(workload, options.gpus, topology.shape.gpus, notes);
+  if (gpus > topology.shape.gpus) {
+    throw InputError(workload.header,
+                     fmt::format("the job needs {} GPUs, and the topology has {}; use a larger "
+                                 "topology, or lower {}",
+                                 gpus, topology.shape.gpus, workload.gpus ? "all_gpus" : "-g"));
+  }
+  workload.scale_compute(options.compute_scale);
+  const Grouping grouping(workload, gpus, topology.shape.gpus_per_node, notes);
+
+  if (same_name(options.schedule, kFormula)) {
+    const Settings plain = unwatched(settings);
+    std::map<std::tuple<Collective, Bytes, int, int>, Time> times;
+    const auto timer = [&](Collective collective, Bytes size, const Communicator& group) {
+      const auto [entry, is_new] = times.try_emplace({collective, size, group.stride, group.size});
+      if (is_new) {
+        entry->second =
+            time_collective(collective, size, group, gpus / workload.pp, topology, plain, notes);
+      }
+      return entry->second;
+    };
+    return formula_iteration(workload, grouping, options, timer, notes);
+  }
+
+  const LoweringOptions lowering = lowering_options(options);
+  const LoweredWorkload lowered = lower(workload, grouping, lowering, notes);
+  std::optional<Result> result =
+      from_short_runs(workload, grouping, lowering, topology, settings, notes);
+  if (!result) result = simulate(lowered.program, topology, settings, notes);
+  return {std::move(*result), grouping.degrees(),
+          std::string(workload.pp == 1 ? "none" : name_of(kSchedules, lowered.schedule)),
+          lowered.chunks, workload.micro_batches};
+}
+
+Iteration closed_form_iteration(TextJob job, const BusbwTable& table, int gpus_per_node,
+                                Notes& notes) {
+  auto& [workload, options] = job;
+  workload.scale_compute(options.compute_scale);
+  const Grouping grouping(workload, job_size(workload, options.gpus, std::nullopt, notes),
+                          gpus_per_node, notes);
+  const auto timer = [&](Collective collective, Bytes size, const Communicator& group) {
+    return table.time(collective, size, group, notes);
+  };
+  return formula_iteration(workload, grouping, options, timer, notes);
+}
+
+}  // namespace astra

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "astra/request/form/tool.h"
+#include "astra/request/simulation_request.h"
+#include "astra/tools/compare/reports.h"
+
+namespace astra {
+
+inline constexpr std::size_t kMostVariants = 64;
+
+struct CompareRequest : SimulationRequest, Fields {
+  static constexpr std::string_view kUsage =
+      R"(Runs one job on several topologies or backends, and shows the breakdowns side by side.
+
+Usage: simai compare (-w WORKLOAD | -m MODEL ...) -n TOPOLOGY -n TOPOLOGY ... [options]
+       simai compare (-w WORKLOAD | -m MODEL ...) -n TOPOLOGY --backend analytical,flow,packet
+       simai compare (-w WORKLOAD | -m MODEL ...) -n TOPOLOGY --faults none,FILE
+       simai compare --jobs FILE -n TOPOLOGY -n TOPOLOGY ...
+
+-n, --backend, --routing, --cc, --faults, --placement and --rank-order take lists, and every
+combination is run.
+)";
+
+  Operands topologies{kMostVariants};  ///< After those of -n.
+  Field<int> seeds{
+      this, "seeds", "N", "runs of each, from --seed upwards (default: 5)", whole(1, 10'000), 5};
+
+  Form form();
+};
+
+Comparison run_tool(const CompareRequest& request, Context& context);
+Reports reports_of(const CompareRequest& request, const Comparison& comparison, Notes& notes);
+
+}  // namespace astra

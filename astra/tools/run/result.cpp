@@ -1,0 +1,16 @@
+#include "astra/tools/run/result.h"
+
+namespace astra {
+
+double RunResult::compute_scale() const {
+  if (const ModelJob* model = job.model()) return model->plan.compute_scale;
+  if (const auto* trace = std::get_if<TraceJob>(&job.form)) return trace->compute_scale;
+  return std::get<TextJob>(job.form).options.compute_scale;
+}
+
+RunResult run_job(UserJob job, Topology topology, Settings settings, Notes& notes) {
+  return {run_iteration(job, topology, settings, notes), std::move(job), std::move(topology),
+          std::move(settings), notes};
+}
+
+}  // namespace astra

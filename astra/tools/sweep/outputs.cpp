@@ -1,0 +1,100 @@
+#include <algorithm>
+#include <future>
+
+#include "astra/run/backends.h"
+#include "astra/tools/sweep/reports/study_report.h"
+#include "astra/tools/sweep/reports/sweep_report.h"
+#include "astra/tools/sweep/tool.h"
+
+// Which reports a sweep gives.
+
+namespace astra {
+namespace {
+
+std::string topology_name(const SweptCluster& cluster) { return cluster.name + ".topo.json"; }
+
+SweepReport report_of(const SweepResult& result, const Notes& notes) {
+  const SweepRequest& request = result.request;
+  SweepReport report{.backend = result.backend, .notes = notes};
+  for (std::size_t i = 0; i < result.clusters.size(); ++i) {
+    const SweptCluster& cluster = result.clusters[i];
+    const std::string topology =
+        request.network.topology.get().value_or(request.folder().path_of(topology_name(cluster)));
+    report.clusters.push_back(
+        {cluster, result.rankings[i],
+         request.single_run_command(topology, std::string(kAnalyticalBackend.name)),
+         request.single_run_command(topology, result.backend), result.smallest_fits[i]});
+  }
+  return report;
+}
+
+const ClusterReport& fastest(const SweepReport& report) {
+  return *std::ranges::min_element(report.clusters, {}, [](const ClusterReport& cluster) {
+    const std::vector<PlanRow>& rows = cluster.ranking.ranked;
+    return rows.empty() ? std::pair(PlanRow().mean_days(), Time(INT64_MAX))
+                        : std::pair(rows.front().mean_days(), rows.front().last().total);
+  });
+}
+
+ClusterOutcome outcome_of(const ClusterReport& report) {
+  if (report.ranking.ranked.empty()) return {.why_none = why_no_plan(report)};
+  const PlanRow& best = report.ranking.ranked.front();
+  if (report.ranking.by_goodput && !best.outlook) {
+    return {.why_none = "failures keep every plan from finishing"};
+  }
+  return {ClusterPlan{plan_label(best.plan), best.last().total,
+                      static_cast<double>(best.plan.tokens()), best.last().mfu,
+                      command_of(report, best), best.outlook ? best.outlook->goodput : 1}};
+}
+
+void add_study(const HardwareStudy& study, const SweepReport& report, Reports& reports,
+               page::Page& page) {
+  std::vector<ClusterOutcome> outcomes;
+  for (std::size_t i = 0; i < report.clusters.size(); ++i) {
+    outcomes.push_back(outcome_of(report.clusters[i]));
+    reports.files.push_back(
+        {topology_name(report.clusters[i].cluster), study.clusters[i].topology_json});
+  }
+  const std::vector<StudyRow> rows = price_study(study, outcomes);
+  for (auto& [name, content] : study_files(study, rows))
+    reports.files.push_back({name, std::move(content)});
+  page.title = study.title.empty() ? "Hardware study" : study.title;
+  page.subtitle = "The plans below are for the fastest cluster: " + page.subtitle;
+  page.sections.insert(page.sections.begin(), study_section(study, rows));
+  reports.table += '\n' + study_table(study, rows);
+}
+
+}  // namespace
+
+Reports reports_of(const SweepRequest& request, const SweepResult& result, Notes& notes) {
+  if (!request.team->leads()) return {};
+  const SweepReport report = report_of(result, notes);
+  const ClusterReport& shown = fastest(report);
+
+  // The largest files are made side by side.
+  const auto launch =
+      request.network.threads.value() == 1 ? std::launch::deferred : std::launch::async;
+  auto json = std::async(launch, sweep_json, std::cref(report));
+  Reports reports{.table = sweep_table(shown, report.backend, request.top.value())};
+  reports.files.push_back({"sweep.json"});
+  reports.files.push_back({"sweep.csv", sweep_csv(report)});
+  reports.files.push_back({"dropped.csv", dropped_csv(report)});
+  reports.files.push_back({"degrees.svg", degrees_svg(shown)});
+  reports.files.front().content = json.get();
+  if (request.output.json) reports.json = reports.files.front().content;
+
+  page::Page page = sweep_page(report, shown);
+  if (result.study) add_study(*result.study, report, reports, page);
+  if (shown.ranking.by_goodput) reports.table += "Note: " + result.goodput_note() + ".\n";
+  reports.files.push_back({"report.html", page::html(page)});
+
+  const bool has_failed = shown.ranking.ranked.empty() && has_failure(shown.ranking);
+  reports.once_shown = [state = result.state,
+                        failure = has_failed ? why_no_plan(shown) : ""](Context&) {
+    state->remove();
+    if (!failure.empty()) throw RunError(failure);
+  };
+  return reports;
+}
+
+}  // namespace astra

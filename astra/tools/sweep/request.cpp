@@ -1,0 +1,134 @@
+#include "astra/tools/sweep/request.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "astra/report/text/text_output.h"
+#include "astra/run/backends.h"
+#include "astra/tools/sweep/search/trial.h"
+#include "configs/presets.h"
+#include "workload/schedule/traits.h"
+
+namespace astra {
+namespace {
+
+/// Fields that are not the job's to give, and where each belongs.
+constexpr auto kNotTheJobs =
+    std::to_array<Named<std::string_view>>({{"topology", "at the top of the study"},
+                                            {"gpus", R"(under "topology" or "axes")"},
+                                            {"tokens", R"(under "goal")"},
+                                            {"study", "on the command line"},
+                                            {"output", "on the command line"}});
+
+void set_from_study(const Form& form, const std::string& key, const JsonValue& value) {
+  if (const auto place = find_named(kNotTheJobs, key)) {
+    value.refuse(fmt::format("{} is not the job's to set; give it {}", in_quotes(key), *place));
+  }
+  const std::string text = as_written(value);
+  if (text.empty() || text.starts_with(',')) {
+    value.refuse(fmt::format("{} is empty; give it a value, or drop it", in_quotes(key)));
+  }
+  std::string name = lower_case(trim(key, "-"));
+  std::ranges::replace(name, '_', '-');
+  AnyField* field = form.find(name);
+  if (field == nullptr) form.refuse_unknown(fmt::format("--{}={}", name, text), value.location());
+  if (field->is_switch() && text != "true" && text != "false") {
+    value.refuse(fmt::format("option '{}' does not take any arguments; see --help", field->flag()));
+  }
+  if (field->given() || (field->is_switch() && text == "false")) return;
+  field->set(text, value.location());
+}
+
+std::uint64_t digest_of(const FieldList& fields, std::uint64_t sum) {
+  for (const std::string& word : words_of(fields)) sum = digest(word, sum);
+  return sum;
+}
+
+}  // namespace
+
+Parser<std::vector<int>> counts() { return list_of(whole(1, kMostGpus)); }
+
+std::string swept_schedules_help() {
+  std::vector<std::string_view> names;
+  for (const Schedule schedule : schedules_by(&ScheduleTraits::sweep_order))
+    names.push_back(name_of(kSchedules, schedule));
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
+PlanSpace AxisFields::space() const {
+  return {tp.value(),          pp.value(),       chunks.value(),    cp.value(),      ep.value(),
+          micro_batch.value(), sharding.value(), recompute.value(), schedule.value()};
+}
+
+FieldList SweepRequest::network_fields() const {
+  return FieldList(network).without(
+      {network.topology, network.backend, network.threads, network.rings});
+}
+
+std::vector<Form::Section> SweepRequest::task_sections() const {
+  return {
+      {"Model", model_fields()},
+      {"Axes: one value, or a list such as 4,8 (default: all that a planner would consider)", axes},
+      {"Reruns", {confirm, network.backend}},
+      {"Network", network_fields()},
+      {"Packet level", network.packet.unrecorded()},
+      {GoodputFields::kTitle, goodput.for_several_jobs()}};
+}
+
+Form SweepRequest::form() {
+  job.gpus.reworded("the job's GPUs (default: the topology's)");
+  network.backend.reworded("of the reruns: flow (the default), packet or ns3");
+  network.threads.reworded("at most (default: one a core); the results are the same");
+  Form form{task_sections()};
+  form.sections.insert(form.sections.begin(), {"Sweep",
+                                               {network.topology, study, network.threads,
+                                                FieldList(*this).without({study, confirm})}});
+  form.sections.push_back({"Output", output});
+  return form;
+}
+
+void SweepRequest::add_study_job(const JsonValue& study_job) {
+  const Form form{task_sections()};
+  for (const auto& [key, value] : study_job.members()) {
+    if (value.kind() != JsonValue::Kind::kNull) set_from_study(form, key, value);
+  }
+}
+
+std::string SweepRequest::single_run_command(const std::string& topology,
+                                             const std::string& backend) const {
+  const FieldList packets =
+      backend_kind(backend).models_contention ? network.packet.unrecorded() : network.packet.config;
+  std::string command = "simai -n " + shell_word(topology);
+  for (const std::string& word : words_of({model_fields(), network_fields(), packets}))
+    command += ' ' + shell_word(word);
+  return command + " --backend " + backend;
+}
+
+std::uint64_t SweepRequest::inputs_digest() const {
+  std::uint64_t sum = digest(SIMAI_VERSION);
+  for (const Preset& preset : built_in_presets()) {
+    if (preset.folder != "reliability") sum = digest(preset.text, sum);
+  }
+  // How many plans are rerun changes no trial.
+  for (const Form::Section& section : task_sections())
+    sum = digest_of(section.fields.without({confirm, goodput.all()}), sum);
+  for (const AnyField* field : FieldList{job.model.name, job.model.stack, network.profile,
+                                         network.transport, network.packet.config}) {
+    if (!field->given()) continue;
+    std::filesystem::path path = field->text();
+    std::error_code no_file;
+    if (is_directory(path, no_file)) path /= "config.json";
+    if (is_regular_file(path, no_file)) sum = digest(read_text_file(path).text, sum);
+  }
+  return sum;
+}
+
+std::uint64_t SweepRequest::ranking_digest() const {
+  const std::uint64_t sum = digest_of(goodput.all(), 0);
+  const std::string path = goodput.reliability.value();
+  return same_name(path, "default") ? sum : digest(read_text_file(path).text, sum);
+}
+
+}  // namespace astra

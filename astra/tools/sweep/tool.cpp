@@ -1,0 +1,141 @@
+#include "astra/tools/sweep/tool.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "astra/job/memory_use.h"
+#include "astra/presets/presets.h"
+#include "astra/run/backends.h"
+
+namespace astra {
+namespace {
+
+/// Adds the cluster that `text` describes, and returns the digest of the inputs with it.
+std::uint64_t add_cluster(SweepResult& sweep, std::string name, Topology topology,
+                          const std::string& text, std::uint64_t inputs, Notes& notes) {
+  const SweepRequest& request = sweep.request;
+  apply_overrides(request.network, topology, notes);
+  ModelJob job = read_model_job(request.job, topology.gpu, topology.shape.gpus,
+                                request.network.profile.value(), notes);
+  require_room(topology, job.plan.gpus);
+  inputs = digest(text, inputs);
+  for (const std::string& path : {topology.gpu.file, topology.gpu.transport}) {
+    if (lower_case(path).ends_with(".json")) inputs = digest(read_text_file(path).text, inputs);
+  }
+  std::vector<TrainingPlan> plans = list_plans(job, topology.shape, request.axes.space());
+  sweep.clusters.push_back(
+      {std::move(name), std::move(topology), std::move(job), std::move(plans)});
+  return inputs;
+}
+
+/// Reads the study or the one topology, and lists the plans. Returns the digest of all the inputs.
+std::uint64_t read_clusters(SweepResult& sweep, Notes& notes) {
+  SweepRequest& request = sweep.request;
+  if (const auto path = request.study.get()) {
+    sweep.study = read_study(read_text_file(*path), notes);
+    if (sweep.study->job) request.add_study_job(*sweep.study->job);
+    refuse_with("--study", {request.network.topology, request.job.gpus});
+  }
+  const PlanSpace space = request.axes.space();
+  std::uint64_t inputs = request.inputs_digest();
+  if (sweep.study) {
+    for (const StudyCluster& cluster : sweep.study->clusters) {
+      inputs =
+          add_cluster(sweep, cluster.name, cluster.topology, cluster.topology_json, inputs, notes);
+    }
+    request.job.model.tokens.apply_to(sweep.study->goal.tokens);
+  } else {
+    const TextFile file =
+        read_text_file(request.network.topology.required("-n FILE, or --study FILE"), kMostLinks);
+    Topology topology = read_topology(file, gpu_catalog(), notes);
+    std::string name = topology.fabric;
+    inputs = add_cluster(sweep, std::move(name), std::move(topology), file.text, inputs, notes);
+  }
+  const SweptCluster& widest = *std::ranges::max_element(
+      sweep.clusters, {}, [](const SweptCluster& cluster) { return cluster.plans.size(); });
+  check_space(widest.job, space, widest.plans, notes);
+  return inputs;
+}
+
+SweepSettings settings_of(const SweepResult& sweep, Context& context) {
+  const SweepRequest& request = sweep.request;
+  SweepSettings settings{
+      .rerun = read_settings(request.network, context),
+      .confirm = request.confirm.value(),
+      .threads = request.network.threads.value(),
+      .begin = [&context](const std::string& activity) { context.begin(activity); },
+      .progress = context.on_progress(),
+      .goodput = goodput_if_asked(request, context)};
+  if (settings.goodput && sweep.study) {
+    refuse_with("--study", request.goodput.iterations);
+    settings.goodput->length.tokens = sweep.study->goal.tokens;
+  }
+  if (settings.goodput) context.notes.assume(sweep.goodput_note());
+  if (!backend_kind(settings.rerun.backend).models_contention) settings.confirm = 0;
+  return settings;
+}
+
+/// Passes on what the runs of the best plans warned of, and what the winner rests on.
+void note_results(const SweptCluster& cluster, const Ranking& ranking, Notes& notes) {
+  for (const PlanRow& row : ranking.dropped) {
+    if (row.rerun) notes.warn("a plan is dropped, since its rerun failed: " + row.rerun->message);
+  }
+  if (ranking.ranked.empty()) return;
+  const PlanRow& winner = ranking.ranked.front();
+  const auto is_endless = [](const PlanRow& row) { return !row.outlook; };
+  if (ranking.by_goodput && std::ranges::any_of(ranking.ranked, is_endless)) {
+    notes.warn(fmt::format("on {}, failures keep {} plans from finishing; simai goodput says why",
+                           cluster.name, std::ranges::count_if(ranking.ranked, is_endless)));
+  }
+  if (!winner.last().message.empty()) notes.warn(winner.last().message);
+  note_plan_caveats(cluster.job.model, winner.plan, cluster.job.platform, {}, notes);
+}
+
+}  // namespace
+
+std::string SweepResult::goodput_note() const {
+  const auto tokens = study ? study->goal.tokens : clusters.front().job.tokens;
+  const AnyField& iterations = request.goodput.iterations;
+  return fmt::format("days are for {}, with failures and checkpoints",
+                     iterations.given() ? iterations.text() + " iterations"
+                                        : tokens_text(tokens.value_or(kUsualTokens)) + " tokens");
+}
+
+SweepResult run_tool(const SweepRequest& request, Context& context) {
+  request.top.check();
+  SweepResult result{request};
+  const std::uint64_t inputs = read_clusters(result, context.notes);
+  const SweepSettings settings = settings_of(result, context);
+  result.backend = settings.rerun.backend;
+
+  Team& team = *request.team;
+  const std::string mine = fmt::format("{} {}", inputs, result.request.ranking_digest());
+  if (std::ranges::count(team.exchange(mine), mine) != team.size()) {
+    throw InputError("the ranks see different inputs; give each the same files and the same simai");
+  }
+  if (!team.leads()) {
+    sweep(result.clusters, settings, team, nullptr);
+    return result;
+  }
+
+  const std::string state_path = request.folder().path_of("sweep.state");
+  result.state = std::make_shared<SavedState>(state_path, inputs);
+  if (const auto saved = std::ranges::count(result.state->lines(), '\n')) {
+    context.tell(fmt::format("resuming with the {} results in {}", saved, state_path));
+  }
+  result.rankings = sweep(result.clusters, settings, team, result.state.get());
+  for (std::size_t i = 0; i < result.clusters.size(); ++i) {
+    const SweptCluster& cluster = result.clusters[i];
+    const Ranking& ranking = result.rankings[i];
+    note_results(cluster, ranking, context.notes);
+    const bool is_too_small =
+        ranking.ranked.empty() && !ranking.dropped.empty() && !has_failure(ranking);
+    result.smallest_fits.push_back(is_too_small ? smallest_fit(cluster.job, cluster.topology.shape,
+                                                               result.request.axes.space())
+                                                : std::nullopt);
+  }
+  return result;
+}
+
+}  // namespace astra

@@ -1,0 +1,77 @@
+#include "astra/tools/tools.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "astra/tools/analyze/tool.h"
+#include "astra/tools/bench/tool.h"
+#include "astra/tools/calibrate/tool.h"
+#include "astra/tools/compare/tool.h"
+#include "astra/tools/diagnose/tool.h"
+#include "astra/tools/gen/tool.h"
+#include "astra/tools/goodput/tool.h"
+#include "astra/tools/rings/tool.h"
+#include "astra/tools/run/tool.h"
+#include "astra/tools/summarize/tool.h"
+#include "astra/tools/sweep/tool.h"
+#include "astra/tools/topo/tool.h"
+#include "astra/tools/traffic/tool.h"
+#include "astra/tools/validate/tool.h"
+
+namespace astra {
+namespace {
+
+Tool run_with_overview() {
+  std::vector<Command> others(commands().begin() + 1, commands().end());
+  std::ranges::stable_sort(others, {}, &Command::place);
+  Tool tool = tool_of<RunRequest>();
+  for (const Command& other : others) {
+    tool.usage += fmt::format("       simai {:<22} {}\n",
+                              fmt::format("{} {}", other.name, other.synopsis), other.summary);
+  }
+  tool.usage += "       simai --version | --man | --completion bash|zsh\n";
+  return tool;
+}
+
+// clang-format off
+constexpr auto kCommands = std::to_array<Command>({
+  {"run", run_with_overview},
+  {"gen", tool_of<GenRequest>, "-m MODEL ...", "write a SimAI text workload", 3},
+  {"sweep", tool_of<SweepRequest>, "-m MODEL ...", "rank every plan, on one cluster or many", 2},
+  {"goodput", tool_of<GoodputRequest>, "-m MODEL ...", "days to train, with failures and checkpoints", 1},
+  {"topo", tool_of<TopoRequest>, "-n TOPOLOGY", "check, describe, draw or convert a topology", 5},
+  {"compare", tool_of<CompareRequest>, "-n A -n B ...", "one job across topologies or backends", 4},
+  {"bench", tool_of<BenchRequest>, "all_reduce ...", "print an nccl-tests table for a cluster", 6},
+  {"rings", tool_of<RingsRequest>, "LOG", "draw the rings and trees in an NCCL log", 7},
+  {"diagnose", tool_of<DiagnoseRequest>, "-d RESULTS", "find the defective nodes in SuperBench's results", 8},
+  {"summarize", tool_of<SummarizeRequest>, "-d RESULTS", "their statistics, outliers and correlations", 9},
+  {"traffic", tool_of<TrafficRequest>, "-n TOPOLOGY", "run raw flows on a fabric", 10},
+  {"analyze", tool_of<AnalyzeRequest>, "LOG...", "read a real cluster's logs, and hold them against ours", 11},
+  {"validate", tool_of<ValidateRequest>, "RUNS.csv", "hold predictions against measured runs", 12},
+  {"calibrate", tool_of<CalibrateRequest>, "FILE...", "fit a profile to measurements", 13},
+});
+// clang-format on
+
+}  // namespace
+
+std::span<const Command> commands() { return kCommands; }
+
+Tool tool_named(std::string_view name) {
+  for (const Command& command : kCommands) {
+    if (same_name(command.name, name)) return command.tool();
+  }
+  unknown_name("command", name, names_in(kCommands), {});
+}
+
+Reply answer(const Tool& tool, Context& context) {
+  try {
+    return tool.answer(context);
+  } catch (const NoPath& error) {
+    const AnyField* topology = tool.form.find("topology");
+    throw InputError({topology != nullptr ? topology->text() : "", 1}, error.what());
+  }
+}
+
+}  // namespace astra

@@ -1,0 +1,52 @@
+#include "astra/tools/topo/tool.h"
+
+#include "astra/tools/topo/reports.h"
+#include "network/formats/formats.h"
+
+namespace astra {
+namespace {
+
+void warn_of_packet_settings(const Topology& topology, Notes& notes) {
+  if (topology.roce.is_default()) return;
+  notes.warn(
+      "the converted file lacks the \"packet\" settings; copy them into a JSON file, or give them "
+      "with -c SimAI.conf");
+}
+
+OutputFile as_our_json(const Topology& topology, Notes& notes) {
+  warn_of_packet_settings(topology, notes);
+  return {"topology.json", to_topology_json(topology)};
+}
+
+OutputFile as_simai_text(const Topology& topology, Notes& notes) {
+  warn_of_packet_settings(topology, notes);
+  return {"topology.txt", to_simai_topology(topology, notes)};
+}
+
+OutputFile as_graphviz(const Topology& topology, Notes& /*notes*/) {
+  return {"topology.dot", fabric_dot(topology)};
+}
+
+constexpr auto kConverters = std::to_array<Named<OutputFile (*)(const Topology&, Notes&)>>(
+    {{"json", as_our_json}, {"simai", as_simai_text}, {"dot", as_graphviz}});
+
+}  // namespace
+
+TopoResult run_tool(const TopoRequest& request, Context& context) {
+  TopoResult result{read_cluster(request.network, context.notes)};
+  if (const auto format = request.convert.get()) {
+    result.converted = choose(kConverters, *format, "format")(result.topology, context.notes);
+  }
+  result.figures = describe(result.topology, context.notes);
+  return result;
+}
+
+Reports reports_of(const TopoRequest& request, const TopoResult& result, Notes& /*notes*/) {
+  Reports reports{.table = fabric_table(result.topology, result.figures),
+                  .json = fabric_json(result.topology, result.figures)};
+  if (result.converted) reports.files.push_back(*result.converted);
+  if (request.draw) reports.files.push_back({"topology.svg", fabric_svg(result.topology)});
+  return reports;
+}
+
+}  // namespace astra

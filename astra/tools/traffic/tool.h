@@ -1,0 +1,45 @@
+#pragma once
+
+#include "astra/request/form/tool.h"
+#include "astra/request/network_fields.h"
+#include "system/core/limits.h"
+
+namespace astra {
+
+struct TrafficRequest : Fields {
+  static constexpr std::string_view kUsage =
+      R"(Runs raw flows on a fabric, and writes their completion times. --profile defaults to ideal.
+
+Usage: simai traffic -n TOPOLOGY (--flows FILE | --incast N | --permutation) [options]
+)";
+
+  TextField flows{this, "flows", "FILE",
+                  "a flow a line: source GPU, destination GPU, size, start (in us if bare)"};
+  Field<int> incast{this, "incast", "N", "N GPUs of other nodes send to GPU 0",
+                    whole(1, kMostGpus)};
+  Switch permutation{this, "permutation", "every GPU sends to one other, chosen by --seed"};
+  Field<Bytes> size{this,      "size",
+                    "BYTES",   "of each flow in an incast or permutation (default: 16MiB)",
+                    read_size, mebibytes(16)};
+
+  NetworkFields network;
+  OutputFields output;
+
+  Form form() {
+    return {{{"Traffic", *this},
+             {"Network", FieldList(network).without(network.rings)},
+             {"Packet level", network.packet},
+             {"Output", output}}};
+  }
+};
+
+struct TrafficResult {
+  Topology topology;
+  Settings settings;
+  NetworkLog log;
+};
+
+TrafficResult run_tool(const TrafficRequest& request, Context& context);
+Reports reports_of(const TrafficRequest& request, const TrafficResult& result, Notes& notes);
+
+}  // namespace astra

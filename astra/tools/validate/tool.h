@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+
+#include "astra/request/form/tool.h"
+#include "astra/request/network_fields.h"
+#include "astra/tools/validate/reports.h"
+
+namespace astra {
+
+struct ValidateRequest : Fields {
+  static constexpr std::string_view kUsage =
+      R"(Predicts each row of a table of training runs or collectives, and prints the errors against the
+times that it holds. docs/calibration.md lists the columns.
+
+Usage: simai validate RUNS.csv [-o OUT.csv] [options]
+)";
+
+  Operands table{1};
+  TextField csv{this, "output,o", "FILE",
+                "the table with its predictions (default: results/validation.csv)", "results/"};
+  Switch plot{this, "plot", "also draw predicted against measured, as an SVG file beside it"};
+  Field<int> worst{
+      this, "worst", "N", "how many of the worst rows to print (default: 10)", whole(0, 1 << 30),
+      10};
+
+  NetworkFields network;
+  OutputFields output;
+
+  Form form();
+  std::filesystem::path csv_path() const;
+  OutputFolder folder() const;
+};
+
+Validation run_tool(const ValidateRequest& request, Context& context);
+Reports reports_of(const ValidateRequest& request, const Validation& validation, Notes& notes);
+
+}  // namespace astra
