@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "astra/request/form/tool.h"
-#include "system/input/names.h"
+#include "system/input/text/names.h"
 
 // What the program says of itself. The manual page and the completions are made from the commands'
 // own forms, so they cannot fall behind.

@@ -7,7 +7,7 @@
 
 #include "astra/cli/save.h"
 #include "astra/tools/tools.h"
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 
 namespace astra {
 namespace {

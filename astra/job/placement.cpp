@@ -8,8 +8,8 @@
 #include <tuple>
 
 #include "system/core/hash.h"
-#include "system/input/quantity.h"
-#include "system/input/text_input.h"
+#include "system/input/text/quantity.h"
+#include "system/input/text/text_input.h"
 
 namespace astra {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "system/core/cluster.h"
-#include "system/input/names.h"
+#include "system/input/text/names.h"
 #include "system/program/program.h"
 
 namespace astra {

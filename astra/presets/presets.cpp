@@ -4,7 +4,7 @@
 
 #include "astra/presets/profile_file.h"
 #include "configs/presets.h"
-#include "system/input/json_input.h"
+#include "system/input/json/json_input.h"
 
 namespace astra {
 namespace {

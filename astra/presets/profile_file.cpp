@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "system/input/json_output.h"
+#include "system/input/json/json_output.h"
 
 namespace astra {
 namespace {

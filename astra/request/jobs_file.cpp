@@ -6,8 +6,8 @@
 #include <filesystem>
 
 #include "astra/request/form/form.h"
-#include "system/input/json_tree.h"
-#include "system/input/yaml_input.h"
+#include "system/input/json/json_tree.h"
+#include "system/input/json/yaml_input.h"
 
 namespace astra {
 namespace {

@@ -7,7 +7,7 @@
 #include "astra/run/backends.h"
 #include "network/formats/formats.h"
 #include "network/packet/congestion/congestion_control.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "astra/request/jobs_file.h"
 #include "network/faults/faults.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

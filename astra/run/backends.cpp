@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "network/faults/faults.h"
-#include "system/input/names.h"
+#include "system/input/text/names.h"
 
 namespace astra {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "network/topology/link_condition.h"
-#include "system/input/json_input.h"
+#include "system/input/json/json_input.h"
 
 namespace astra {
 

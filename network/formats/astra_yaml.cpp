@@ -2,8 +2,8 @@
 
 #include "network/formats/formats.h"
 #include "network/topology/dimensions.h"
-#include "system/input/quantity.h"
-#include "system/input/yaml_input.h"
+#include "system/input/text/quantity.h"
+#include "system/input/json/yaml_input.h"
 
 namespace astra {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "network/formats/formats.h"
 #include "network/packet/congestion/congestion_control.h"
-#include "system/input/json_input.h"
+#include "system/input/json/json_input.h"
 
 namespace astra {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "network/formats/formats.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

@@ -5,7 +5,7 @@
 #include "network/formats/formats.h"
 #include "network/topology/dimensions.h"
 #include "network/topology/dragonfly.h"
-#include "system/input/json_input.h"
+#include "system/input/json/json_input.h"
 
 namespace astra {
 namespace {

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "network/formats/formats.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 

@@ -8,7 +8,7 @@
 
 #include "network/topology/graph.h"
 #include "system/core/time_span.h"
-#include "system/input/names.h"
+#include "system/input/text/names.h"
 
 namespace astra {
 

@@ -10,8 +10,8 @@
 #include "network/topology/graph.h"
 #include "network/topology/link_condition.h"
 #include "network/topology/roce.h"
-#include "system/input/names.h"
-#include "system/input/text_input.h"
+#include "system/input/text/names.h"
+#include "system/input/text/text_input.h"
 
 namespace astra {
 

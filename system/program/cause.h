@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "system/input/names.h"
+#include "system/input/text/names.h"
 
 namespace astra {
 

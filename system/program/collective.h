@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "system/core/units.h"
-#include "system/input/names.h"
+#include "system/input/text/names.h"
 
 namespace astra {
 

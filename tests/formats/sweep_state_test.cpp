@@ -3,7 +3,7 @@
 
 #include "astra/tools/sweep/search/saved_state.h"
 #include "astra/tools/sweep/search/trial.h"
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 #include "tests/support.h"
 
 namespace astra::test {

@@ -20,7 +20,7 @@
 #include "astra/tools/traffic/flow_list.h"
 #include "network/faults/faults.h"
 #include "network/formats/formats.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 #include "workload/compute/operator_times.h"
 #include "workload/model/model_reader.h"
 #include "workload/text/aicb_workload.h"

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "system/input/names.h"
+#include "system/input/text/names.h"
 
 namespace astra::fuzz {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "system/core/units.h"
-#include "system/input/constant.h"
+#include "system/input/json/constant.h"
 
 namespace astra {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <iterator>
 
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "system/core/error.h"
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 #include "workload/compute/operators.h"
 
 namespace astra {

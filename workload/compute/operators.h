@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "system/core/units.h"
-#include "system/input/names.h"
+#include "system/input/text/names.h"
 
 namespace astra {
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <initializer_list>
 
-#include "system/input/names.h"
-#include "system/input/text_input.h"
+#include "system/input/text/names.h"
+#include "system/input/text/text_input.h"
 #include "workload/model/model_formats.h"
 
 namespace astra {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "system/core/error.h"
-#include "system/input/json_input.h"
+#include "system/input/json/json_input.h"
 #include "workload/model/model.h"
 
 // What the readers of models share.

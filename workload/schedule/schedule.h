@@ -5,7 +5,7 @@
 #include <functional>
 #include <string_view>
 
-#include "system/input/names.h"
+#include "system/input/text/names.h"
 #include "system/program/program.h"
 
 namespace astra {

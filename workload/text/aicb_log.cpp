@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "system/core/cluster.h"
-#include "system/input/csv_reader.h"
-#include "system/input/quantity.h"
-#include "system/input/text_input.h"
+#include "system/input/table/csv_reader.h"
+#include "system/input/text/quantity.h"
+#include "system/input/text/text_input.h"
 
 namespace astra {
 namespace {

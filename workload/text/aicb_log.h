@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "system/input/line_stream.h"
+#include "system/input/text/line_stream.h"
 #include "system/program/program.h"
 
 // The CSV file in which AICB lists one rank's calls, with their times if they were run.

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 #include "workload/text/aicb_log.h"
 
 namespace astra {

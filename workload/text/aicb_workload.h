@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "system/input/line_stream.h"
+#include "system/input/text/line_stream.h"
 #include "workload/text/text_workload.h"
 
 namespace astra {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

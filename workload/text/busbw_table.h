@@ -3,7 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 #include "system/program/program.h"
 
 namespace astra {

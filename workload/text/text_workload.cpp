@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "system/core/cluster.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

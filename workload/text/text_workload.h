@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 #include "system/program/program.h"
 
 namespace astra {

@@ -3,7 +3,7 @@
 #include <array>
 #include <string>
 
-#include "system/input/constant.h"
+#include "system/input/json/constant.h"
 #include "workload/training/training_plan.h"
 
 namespace astra {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 #include "workload/schedule/traits.h"
 
 namespace astra {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "system/input/names.h"
+#include "system/input/text/names.h"
 #include "workload/schedule/schedule.h"
 
 namespace astra {

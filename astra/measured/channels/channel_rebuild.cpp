@@ -8,7 +8,7 @@
 
 #include "astra/measured/channels/channel_map.h"
 #include "astra/measured/channels/communicators.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

@@ -11,8 +11,8 @@
 
 #include "astra/measured/channels/nccl_message.h"
 #include "system/core/cluster.h"
-#include "system/input/line_stream.h"
-#include "system/input/text_input.h"
+#include "system/input/text/line_stream.h"
+#include "system/input/text/text_input.h"
 
 namespace astra {
 namespace {

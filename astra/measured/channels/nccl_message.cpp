@@ -1,6 +1,6 @@
 #include "astra/measured/channels/nccl_message.h"
 
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 
 namespace astra {
 

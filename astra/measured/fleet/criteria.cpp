@@ -10,8 +10,8 @@
 #include <limits>
 #include <numeric>
 
-#include "system/input/names.h"
-#include "system/input/text_input.h"
+#include "system/input/text/names.h"
+#include "system/input/text/text_input.h"
 
 namespace astra {
 namespace {

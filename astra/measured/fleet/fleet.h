@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 
 namespace astra {
 

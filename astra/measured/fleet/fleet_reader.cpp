@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "astra/measured/fleet/fleet.h"
-#include "system/input/json_input.h"
-#include "system/input/json_stream.h"
+#include "system/input/json/json_input.h"
+#include "system/input/json/json_stream.h"
 
 namespace astra {
 namespace {

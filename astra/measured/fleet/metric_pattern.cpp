@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 
 namespace astra {
 

@@ -6,9 +6,9 @@
 #include <array>
 #include <utility>
 
-#include "system/input/json_tree.h"
-#include "system/input/quantity.h"
-#include "system/input/yaml_input.h"
+#include "system/input/json/json_tree.h"
+#include "system/input/text/quantity.h"
+#include "system/input/json/yaml_input.h"
 
 namespace astra {
 namespace {

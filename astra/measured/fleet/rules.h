@@ -7,7 +7,7 @@
 
 #include "astra/measured/fleet/criteria.h"
 #include "astra/measured/fleet/metric_pattern.h"
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 
 // SuperBench's rule files, in YAML or JSON.
 

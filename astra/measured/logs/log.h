@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "astra/measured/logs/nccl_tests.h"
-#include "system/input/line_stream.h"
+#include "system/input/text/line_stream.h"
 
 // What a real cluster's log says of its collectives, whichever tool wrote it.
 

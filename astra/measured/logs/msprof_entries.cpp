@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "system/core/cluster.h"
-#include "system/input/json_input.h"
-#include "system/input/json_stream.h"
-#include "system/input/quantity.h"
-#include "system/input/text_input.h"
+#include "system/input/json/json_input.h"
+#include "system/input/json/json_stream.h"
+#include "system/input/text/quantity.h"
+#include "system/input/text/text_input.h"
 
 namespace astra {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "system/input/line_stream.h"
+#include "system/input/text/line_stream.h"
 
 namespace astra {
 

@@ -4,11 +4,11 @@
 #include <array>
 #include <cmath>
 
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra::nccl_cells {
 
-std::size_t position_of(Fields fields, std::string_view word) {
+std::size_t position_of(LineWords fields, std::string_view word) {
   const auto is_word = [&](std::string_view field) { return same_name(trim(field, "#"), word); };
   return std::ranges::find_if(fields, is_word) - fields.begin();
 }
@@ -18,7 +18,7 @@ std::optional<double> figure(std::string_view field, double most) {
   return value && *value >= 0 && *value <= most ? value : std::nullopt;
 }
 
-std::optional<double> figure_after(Fields fields, std::string_view word, double most) {
+std::optional<double> figure_after(LineWords fields, std::string_view word, double most) {
   const std::size_t next = position_of(fields, word) + 1;
   return next < fields.size() ? figure(fields[next], most) : std::nullopt;
 }
@@ -31,17 +31,17 @@ bool is_data_type(std::string_view field) {
   return std::ranges::any_of(kStarts, [&](const char* start) { return name.starts_with(start); });
 }
 
-std::optional<Columns> read_columns(Fields fields) {
+std::optional<Columns> read_columns(LineWords fields) {
   const std::size_t first = position_of(fields, "algbw");
   if (first == fields.size() || first <= position_of(fields, "size")) return std::nullopt;
-  Fields timings = fields.subspan(first - 1);
+  LineWords timings = fields.subspan(first - 1);
   timings = timings.first(std::max<std::size_t>(2, position_of(timings, "timestamp")));
   const std::size_t second = position_of(timings.subspan(2), "algbw") + 2;
   return Columns{timings.size(),
                  second < timings.size() ? std::optional(second - 1) : std::nullopt};
 }
 
-std::optional<NcclTable::Timing> read_timing(Fields fields) {
+std::optional<NcclTable::Timing> read_timing(LineWords fields) {
   if (fields.size() < 3) return std::nullopt;
   const auto time = figure(fields[0]);
   const auto algbw = figure(fields[1]);
@@ -50,7 +50,7 @@ std::optional<NcclTable::Timing> read_timing(Fields fields) {
   return NcclTable::Timing{microseconds(*time), *algbw, *busbw};
 }
 
-Fields without_timestamp(Fields fields) {
+LineWords without_timestamp(LineWords fields) {
   while (!fields.empty() && fields.back().find_first_of(":-", 2) != std::string_view::npos &&
          !to_number(fields.back())) {
     fields = fields.first(fields.size() - 1);
@@ -58,7 +58,7 @@ Fields without_timestamp(Fields fields) {
   return fields;
 }
 
-bool add_piece(NcclTable::Row& row, Fields fields) {
+bool add_piece(NcclTable::Row& row, LineWords fields) {
   bool added = false;
   for (std::size_t i = 0; i < fields.size() && !row.in_place; ++i) {
     const auto timing = read_timing(fields.subspan(i));

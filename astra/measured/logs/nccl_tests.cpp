@@ -10,7 +10,7 @@
 
 #include "astra/measured/logs/nccl_cells.h"
 #include "system/core/cluster.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {
@@ -108,14 +108,14 @@ class NcclTestsReader {
 
   /// A row is known by its size, count and type, whatever a launcher has put before them. The test
   /// prints those before it runs, so log lines may come between them and each timing.
-  bool read_row(Fields fields, std::string_view line, bool is_log) {
+  bool read_row(LineWords fields, std::string_view line, bool is_log) {
     for (std::size_t type = 2; type < fields.size(); ++type) {
       if (!is_data_type(fields[type]) || !figure(fields[type - 1], 1e18)) continue;
       const std::string_view cell = fields[type - 2];
       const auto size = figure(cell.substr(cell.find_last_of(":]") + 1), 1e18);
       if (!size || trim(line).starts_with('#')) continue;
       end_unfinished_row();
-      const Fields rest = without_timestamp(fields.subspan(type + 1));
+      const LineWords rest = without_timestamp(fields.subspan(type + 1));
       if (is_log) {
         add_piece(unfinished_.emplace(NcclTable::Row{Bytes::nearest(*size)}, line_).first, rest);
       } else if (rest.size() > columns_.count + 2 || !add_row(Bytes::nearest(*size), rest)) {
@@ -132,9 +132,9 @@ class NcclTestsReader {
     return add_piece(row, fields);
   }
 
-  bool add_row(Bytes size, Fields fields) {
+  bool add_row(Bytes size, LineWords fields) {
     if (fields.size() < columns_.count) return false;
-    const Fields timings = fields.last(columns_.count);
+    const LineWords timings = fields.last(columns_.count);
     NcclTable::Row row{size, read_timing(timings)};
     if (!row.out_of_place && !same_name(timings[0], "N/A")) return false;
     if (columns_.in_place) {
@@ -146,7 +146,7 @@ class NcclTestsReader {
     return true;
   }
 
-  bool read_preamble(Fields fields) {
+  bool read_preamble(LineWords fields) {
     if (const auto columns = read_columns(fields)) {
       end_table();
       columns_ = *columns;
@@ -160,7 +160,7 @@ class NcclTestsReader {
   }
 
   /// "nThread 1 nGpus 8 minBytes 8 maxBytes 1024 ...", which each run prints once.
-  bool read_settings(Fields fields) {
+  bool read_settings(LineWords fields) {
     const auto most = figure_after(fields, "maxBytes", 1e18);
     if (!most) return false;
     end_run();
@@ -170,7 +170,7 @@ class NcclTestsReader {
   }
 
   /// "Rank 3 Group 0 Pid 81 on HOST device 3 [0x1b] NAME". Groups run side by side.
-  bool read_device(Fields fields) {
+  bool read_device(LineWords fields) {
     const auto rank = figure_after(fields, "Rank");
     const std::size_t device = position_of(fields, "device");
     if (!rank || device + 3 >= fields.size() || device == 0) return false;
@@ -185,7 +185,7 @@ class NcclTestsReader {
   }
 
   /// From the test's own first line, or from a command that was saved with its output.
-  bool read_test_name(Fields fields) {
+  bool read_test_name(LineWords fields) {
     for (const std::string_view field : fields) {
       const std::string name = lower_case(field.substr(field.rfind('/') + 1));
       if (!name.ends_with(kTestSuffix)) continue;

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "system/input/line_stream.h"
-#include "system/input/text_input.h"
+#include "system/input/text/line_stream.h"
+#include "system/input/text/text_input.h"
 #include "system/program/collective.h"
 
 namespace astra {

@@ -2,7 +2,7 @@
 
 #include "astra/measured/runs/hardware.h"
 #include "astra/measured/runs/rows.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "astra/measured/runs/aliases.h"
 #include "astra/presets/presets.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

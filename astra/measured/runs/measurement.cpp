@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "astra/measured/runs/rows.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "network/topology/topology.h"
 #include "system/collective/plan.h"
-#include "system/input/csv_table.h"
+#include "system/input/table/csv_table.h"
 #include "system/program/collective.h"
 #include "workload/model/model.h"
 #include "workload/training/training_plan.h"

@@ -8,7 +8,7 @@
 #include "astra/measured/runs/rows.h"
 #include "astra/presets/presets.h"
 #include "configs/presets.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 #include "workload/training/plan_check.h"
 #include "workload/training/stack.h"
 

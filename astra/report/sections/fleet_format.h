@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "astra/report/table/table.h"
-#include "system/input/names.h"
+#include "system/input/text/names.h"
 
 namespace astra {
 

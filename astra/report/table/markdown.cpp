@@ -5,8 +5,8 @@
 
 #include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
-#include "system/input/quantity.h"
-#include "system/input/text_input.h"
+#include "system/input/text/quantity.h"
+#include "system/input/text/text_input.h"
 
 namespace astra {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

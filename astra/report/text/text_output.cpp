@@ -7,7 +7,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "system/input/json_input.h"
+#include "system/input/json/json_input.h"
 
 namespace astra {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "system/core/error.h"
-#include "system/input/json_output.h"
+#include "system/input/json/json_output.h"
 
 // What reports share: a user's text made safe for each kind of output, and pieces of layout.
 

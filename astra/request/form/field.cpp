@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 

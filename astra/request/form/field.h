@@ -9,7 +9,7 @@
 
 #include "system/core/error.h"
 #include "system/core/units.h"
-#include "system/input/names.h"
+#include "system/input/text/names.h"
 
 // A request is a struct of fields. Each is declared once, with its name, type, default and help:
 //

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "system/input/json_tree.h"
-#include "system/input/text_input.h"
+#include "system/input/json/json_tree.h"
+#include "system/input/text/text_input.h"
 
 namespace astra {
 

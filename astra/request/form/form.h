@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "astra/request/form/field.h"
-#include "system/input/json_input.h"
+#include "system/input/json/json_input.h"
 
 namespace astra {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "astra/run/goodput/seconds.h"
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 
 namespace astra {
 

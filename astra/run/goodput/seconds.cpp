@@ -4,9 +4,9 @@
 
 #include <array>
 
-#include "system/input/names.h"
-#include "system/input/quantity.h"
-#include "system/input/text_input.h"
+#include "system/input/text/names.h"
+#include "system/input/text/quantity.h"
+#include "system/input/text/text_input.h"
 
 namespace astra {
 namespace {

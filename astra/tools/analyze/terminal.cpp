@@ -7,7 +7,7 @@
 #include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
 #include "astra/tools/analyze/reports.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 #include "workload/text/aicb_log.h"
 
 namespace astra {

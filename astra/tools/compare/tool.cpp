@@ -7,7 +7,7 @@
 
 #include "astra/run/backends.h"
 #include "system/collective/nccl/forced_rings.h"
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 
 namespace astra {
 namespace {

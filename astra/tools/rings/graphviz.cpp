@@ -11,7 +11,7 @@
 #include <system_error>
 
 #include "system/core/error.h"
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 
 namespace astra {
 namespace {

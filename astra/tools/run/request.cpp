@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "astra/presets/presets.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 

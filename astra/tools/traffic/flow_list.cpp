@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "system/input/names.h"
-#include "system/input/quantity.h"
+#include "system/input/text/names.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 #include "system/result/network_log.h"
 
 namespace astra {

@@ -10,7 +10,7 @@
 #include "astra/report/sections/network_log.h"
 #include "astra/report/text/text_output.h"
 #include "system/core/statistics.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "network/routing/router.h"
 #include "network/topology/roce.h"
-#include "system/input/names.h"
+#include "system/input/text/names.h"
 
 namespace astra {
 

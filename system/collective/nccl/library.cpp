@@ -1,6 +1,6 @@
 #include "system/collective/nccl/library.h"
 
-#include "system/input/json_input.h"
+#include "system/input/json/json_input.h"
 
 namespace astra {
 namespace {

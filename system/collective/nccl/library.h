@@ -8,8 +8,8 @@
 #include "system/collective/algorithms/added_algorithm.h"
 #include "system/collective/plan.h"
 #include "system/core/cluster.h"
-#include "system/input/constant.h"
-#include "system/input/text_input.h"
+#include "system/input/json/constant.h"
+#include "system/input/text/text_input.h"
 
 namespace astra {
 

@@ -8,7 +8,7 @@
 
 #include "astra/measured/logs/log.h"
 #include "astra/measured/logs/sample.h"
-#include "system/input/json_input.h"
+#include "system/input/json/json_input.h"
 #include "tests/support.h"
 #include "workload/text/aicb_log.h"
 

@@ -7,7 +7,7 @@
 
 #include "astra/report/text/part_names.h"
 #include "astra/tools/run/page/sections.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 #include "tests/support.h"
 
 namespace astra::test {
@@ -39,7 +39,7 @@ struct Watched {
     settings.watch.emplace();
     outcome = run(workload, cluster, settings, {.schedule = schedule});
     const Notes notes;
-    const Report report{"", "", 1, outcome, &cluster, settings, notes};
+    const RunResult report{{outcome.result, outcome.degrees, outcome.schedule}, {}, cluster, settings, notes};
     lanes = std::get<page::Lanes>(page::timeline_section(report).blocks.at(0));
   }
 

@@ -8,7 +8,7 @@
 
 #include "astra/measured/logs/nccl_tests.h"
 #include "astra/presets/presets.h"
-#include "system/input/json_input.h"
+#include "system/input/json/json_input.h"
 #include "tests/support.h"
 
 namespace astra::test {

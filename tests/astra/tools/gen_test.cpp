@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "system/input/json_input.h"
+#include "system/input/json/json_input.h"
 #include "tests/support.h"
 
 namespace astra::test {

@@ -7,7 +7,7 @@
 
 #include "astra/tools/sweep/reports/study_report.h"
 #include "astra/tools/sweep/request.h"
-#include "system/input/json_input.h"
+#include "system/input/json/json_input.h"
 #include "tests/support.h"
 
 namespace astra::test {

@@ -14,7 +14,7 @@
 #include "astra/tools/sweep/reports/megatron.h"
 #include "astra/tools/sweep/reports/sweep_report.h"
 #include "astra/tools/sweep/search/space.h"
-#include "system/input/json_input.h"
+#include "system/input/json/json_input.h"
 #include "tests/support.h"
 #include "workload/training/plan_check.h"
 

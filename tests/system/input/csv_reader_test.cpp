@@ -1,4 +1,4 @@
-#include "system/input/csv_reader.h"
+#include "system/input/table/csv_reader.h"
 
 #include "tests/support.h"
 

@@ -1,7 +1,7 @@
-#include "system/input/json_input.h"
+#include "system/input/json/json_input.h"
 
-#include "system/input/json_tree.h"
-#include "system/input/yaml_input.h"
+#include "system/input/json/json_tree.h"
+#include "system/input/json/yaml_input.h"
 #include "tests/support.h"
 
 namespace astra::test {

@@ -1,4 +1,4 @@
-#include "system/input/json_stream.h"
+#include "system/input/json/json_stream.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>

@@ -5,7 +5,7 @@
 #include <boost/locale/encoding_utf.hpp>
 #include <regex>
 
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 #include "tests/support.h"
 
 namespace astra::test {

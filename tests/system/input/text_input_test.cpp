@@ -1,4 +1,4 @@
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 
 #include "tests/support.h"
 

@@ -13,7 +13,7 @@
 #include <optional>
 
 #include "system/core/cluster.h"
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 
 namespace astra::chakra {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 
 namespace astra::chakra {
 

@@ -8,7 +8,7 @@
 #include "astra/report/sections/fabric.h"
 #include "astra/report/text/text_output.h"
 #include "astra/tools/run/jobs/sharing_report.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace page {

@@ -12,7 +12,7 @@
 #include "astra/tools/run/insight/explanation.h"
 #include "astra/tools/run/page/sections.h"
 #include "astra/tools/run/reports/sections.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace page {

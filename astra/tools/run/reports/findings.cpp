@@ -11,7 +11,7 @@
 #include "astra/tools/run/reports/sections.h"
 #include "network/usage/link_usage.h"
 #include "system/core/statistics.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

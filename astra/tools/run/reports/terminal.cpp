@@ -7,7 +7,7 @@
 #include "astra/report/text/text_output.h"
 #include "astra/tools/run/reports/report.h"
 #include "astra/tools/run/reports/sections.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

@@ -5,7 +5,7 @@
 #include "astra/report/page/chart.h"
 #include "astra/report/sections/fabric.h"
 #include "astra/tools/sweep/reports/sweep_report.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

@@ -8,7 +8,7 @@
 #include "astra/tools/sweep/reports/megatron.h"
 #include "astra/tools/sweep/reports/sweep_report.h"
 #include "astra/tools/sweep/search/space.h"
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

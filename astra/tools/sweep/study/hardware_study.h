@@ -9,7 +9,7 @@
 #include "astra/job/tokens.h"
 #include "network/topology/inventory.h"
 #include "network/topology/topology.h"
-#include "system/input/json_input.h"
+#include "system/input/json/json_input.h"
 
 // One job on several clusters: what each takes to train it, in days, money and energy.
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "astra/tools/sweep/study/hardware_study.h"
-#include "system/input/json_input.h"
+#include "system/input/json/json_input.h"
 
 namespace astra {
 

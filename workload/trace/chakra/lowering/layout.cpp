@@ -6,7 +6,7 @@
 #include <map>
 #include <numeric>
 
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 #include "system/runtime/job.h"
 
 namespace astra::chakra {

@@ -9,7 +9,7 @@
 #include <queue>
 #include <tuple>
 
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 #include "workload/trace/chakra/lowering/block_writer.h"
 
 namespace astra::chakra {

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "system/core/cluster.h"
-#include "system/input/json_input.h"
+#include "system/input/json/json_input.h"
 #include "workload/trace/chakra/reader/protobuf.h"
 #include "workload/trace/chakra/schema.h"
 

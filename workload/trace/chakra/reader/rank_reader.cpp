@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 #include "system/runtime/job.h"
 #include "workload/trace/chakra/schema.h"
 

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <numeric>
 
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 #include "workload/trace/chakra/reader/rank_reader.h"
 
 namespace astra::chakra {

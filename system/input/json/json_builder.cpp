@@ -1,4 +1,4 @@
-#include "system/input/json_builder.h"
+#include "system/input/json/json_builder.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "system/input/text_decoder.h"
+#include "system/input/text/text_decoder.h"
 
 #include <fmt/core.h>
 #include <rapidjson/encodedstream.h>

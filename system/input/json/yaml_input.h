@@ -1,6 +1,6 @@
 #pragma once
 
-#include "system/input/json_input.h"
+#include "system/input/json/json_input.h"
 
 namespace astra {
 

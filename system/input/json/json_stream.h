@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "system/input/line_stream.h"
+#include "system/input/text/line_stream.h"
 
 // JSON that programs write, read without building a tree. Such files are large enough for speed to
 // matter, Python puts NaN and Infinity in them, and one that is cut short still has much to give.

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "system/input/json_input.h"
+#include "system/input/json/json_input.h"
 
 namespace astra {
 

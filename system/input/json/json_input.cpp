@@ -1,4 +1,4 @@
-#include "system/input/json_input.h"
+#include "system/input/json/json_input.h"
 
 #include <fmt/core.h>
 
@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "system/input/json_builder.h"
-#include "system/input/quantity.h"
+#include "system/input/json/json_builder.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 

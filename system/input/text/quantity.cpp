@@ -1,4 +1,4 @@
-#include "system/input/quantity.h"
+#include "system/input/text/quantity.h"
 
 #include <fmt/core.h>
 
@@ -7,8 +7,8 @@
 #include <cmath>
 
 #include <algorithm>
-#include "system/input/names.h"
-#include "system/input/text_input.h"
+#include "system/input/text/names.h"
+#include "system/input/text/text_input.h"
 
 namespace astra {
 namespace {

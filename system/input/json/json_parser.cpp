@@ -4,7 +4,7 @@
 #include <istream>
 #include <nlohmann/json.hpp>
 
-#include "system/input/json_builder.h"
+#include "system/input/json/json_builder.h"
 
 namespace astra {
 namespace {

@@ -1,13 +1,13 @@
-#include "system/input/csv_table.h"
+#include "system/input/table/csv_table.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
-#include "system/input/csv_reader.h"
-#include "system/input/names.h"
-#include "system/input/quantity.h"
+#include "system/input/table/csv_reader.h"
+#include "system/input/text/names.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

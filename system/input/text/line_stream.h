@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "system/core/limits.h"
-#include "system/input/text_decoder.h"
+#include "system/input/text/text_decoder.h"
 
 namespace astra {
 

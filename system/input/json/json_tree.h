@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "system/input/json_input.h"
+#include "system/input/json/json_input.h"
 
 // Taking trees of JSON or YAML values apart, and putting them together anew. Each value keeps its
 // file and line.

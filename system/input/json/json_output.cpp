@@ -1,4 +1,4 @@
-#include "system/input/json_output.h"
+#include "system/input/json/json_output.h"
 
 #include <nlohmann/json.hpp>
 

@@ -1,11 +1,11 @@
-#include "system/input/names.h"
+#include "system/input/text/names.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
 
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 
 namespace astra {
 namespace {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "system/core/units.h"
-#include "system/input/names.h"
-#include "system/input/text_input.h"
+#include "system/input/text/names.h"
+#include "system/input/text/text_input.h"
 
 namespace astra {
 

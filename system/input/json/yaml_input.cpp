@@ -1,4 +1,4 @@
-#include "system/input/yaml_input.h"
+#include "system/input/json/yaml_input.h"
 
 #include <fmt/core.h>
 #include <yaml-cpp/eventhandler.h>
@@ -13,7 +13,7 @@
 #include <utility>
 
 #include "system/core/limits.h"
-#include "system/input/json_builder.h"
+#include "system/input/json/json_builder.h"
 
 namespace astra {
 namespace {

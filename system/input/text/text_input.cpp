@@ -1,4 +1,4 @@
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 
 #include <fmt/core.h>
 
@@ -7,8 +7,8 @@
 #include <sstream>
 #include <utility>
 
-#include "system/input/line_stream.h"
-#include "system/input/text_decoder.h"
+#include "system/input/text/line_stream.h"
+#include "system/input/text/text_decoder.h"
 
 namespace astra {
 namespace {

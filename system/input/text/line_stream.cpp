@@ -1,4 +1,4 @@
-#include "system/input/line_stream.h"
+#include "system/input/text/line_stream.h"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include <system_error>
 #include <utility>
 
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 
 namespace astra {
 namespace {

@@ -1,8 +1,8 @@
-#include "system/input/json_tree.h"
+#include "system/input/json/json_tree.h"
 
 #include <algorithm>
 
-#include "system/input/json_builder.h"
+#include "system/input/json/json_builder.h"
 
 namespace astra {
 namespace {

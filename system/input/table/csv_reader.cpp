@@ -1,11 +1,11 @@
-#include "system/input/csv_reader.h"
+#include "system/input/table/csv_reader.h"
 
 #include <csv.h>
 
 #include <algorithm>
 #include <new>
 
-#include "system/input/text_input.h"
+#include "system/input/text/text_input.h"
 
 namespace astra {
 

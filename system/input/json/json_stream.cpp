@@ -1,4 +1,4 @@
-#include "system/input/json_stream.h"
+#include "system/input/json/json_stream.h"
 
 #include <rapidjson/reader.h>
 
@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "system/core/limits.h"
-#include "system/input/json_input.h"
+#include "system/input/json/json_input.h"
 
 namespace astra {
 namespace {
