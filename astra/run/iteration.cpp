@@ -72,7 +72,7 @@ Iteration model_iteration(const Model& model, const TrainingPlan& plan, const To
   std::erase_if(result.layers, is_idle);
 
   const double tokens_per_second = static_cast<double>(plan.tokens()) / in_seconds(result.total);
-  const double peak = 1e12 * plan.gpus * (training.fp8() ? gpu.fp8_tflops : gpu.tflops);
+  const double peak = 1e12 * plan.gpus * gpu.peak_tflops(plan.precision);
   return {std::move(result),
           {plan.gpus, plan.tp, plan.pp, plan.dp(), plan.ep},
           std::string(schedule_name(plan)),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <variant>
 #include <vector>
@@ -39,11 +40,20 @@ struct RankGroup {
   std::vector<int> ranks;
 };
 
+struct Exchange;
+
 using BlockId = int;
+
+/// In place of an index into one of a program's tables.
+inline constexpr int kNoEntry = -1;
 
 struct Compute {
   Time duration;
   Label label;
+  int load = kNoEntry;  ///< One of the program's `loads`, by which it differs from rank to rank.
+  /// A communicator of one rank, which stands for a worker beside the GPU: the host, or a copy
+  /// engine. The work then queues there, and the rank goes on until it awaits that stream.
+  int stream = kNoEntry;
   bool operator==(const Compute&) const = default;
 };
 
@@ -54,6 +64,9 @@ struct Communicate {
   int communicator;
   Label label;
   bool background = false;
+  /// In the background, its kernels take this share of the GPU from the compute beside them.
+  double gpu_share = 0;
+  int exchange = kNoEntry;  ///< One of the program's `exchanges`, for an all-to-all of experts.
   bool operator==(const Communicate&) const = default;
 };
 
@@ -102,6 +115,9 @@ struct Program {
   /// A stage's ranks count through TP fastest, then CP, then DP. Only a placement reads these.
   int tp = 1;
   int cp = 1;
+  /// Factors on a compute's duration. Rank r of a stage takes factor r modulo their count.
+  std::vector<std::vector<double>> loads;
+  std::vector<std::shared_ptr<const Exchange>> exchanges;
 
   int ranks() const { return ranks_per_stage * static_cast<int>(stages.size()); }
 

@@ -2,6 +2,14 @@
 
 namespace astra {
 
+Precision Accelerator::supported(Precision wanted) const {
+  return format_of(wanted).is_quantised() && fp8_tflops == 0 ? Precision::kBf16 : wanted;
+}
+
+double Accelerator::peak_tflops(Precision precision) const {
+  return format_of(supported(precision)).is_quantised() ? fp8_tflops : tflops;
+}
+
 Accelerator read_accelerator(const JsonValue& gpu) {
   const auto compute = gpu.find("compute");
   if (!compute) {

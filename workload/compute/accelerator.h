@@ -5,6 +5,7 @@
 
 #include "system/core/units.h"
 #include "system/input/json/constant.h"
+#include "workload/compute/precision.h"
 
 namespace astra {
 
@@ -22,6 +23,10 @@ struct Accelerator {
   double gemm_efficiency = 1;  ///< The share of `tflops` that a very large GEMM sustains.
   double fp8_efficiency = 1;
   double attention_efficiency = 1;  ///< The same for fused attention, forward, on a long sequence.
+
+  /// `wanted`, or the nearest precision that its tensor cores have.
+  Precision supported(Precision wanted) const;
+  double peak_tflops(Precision precision) const;
 };
 
 inline constexpr auto kAcceleratorConstants = std::to_array<Constant<Accelerator>>(

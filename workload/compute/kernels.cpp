@@ -31,6 +31,8 @@ constexpr double kPartialWaveLoss = 0.5;
 constexpr double kAccumulationExposed = 0.5;
 
 constexpr double kAttentionStartSeconds = 16e-6;
+/// Fused attention's backward pass does 2.5 times the arithmetic, at five sixths of the speed.
+constexpr double kAttentionBackwardRatio = 3;
 constexpr double kQueriesPerBlock = 128;
 /// Masked work on the diagonal and the set-up of a block, in keys.
 constexpr double kAttentionOverheadKeys = 313;
@@ -45,7 +47,8 @@ double streaming_seconds(const Accelerator& gpu, double bytes) {
 }  // namespace
 
 Time gemm_time(const Accelerator& gpu, const Gemm& gemm) {
-  const auto [m, n, k, batch, fp8, output_bytes] = gemm;
+  const auto [m, n, k, batch, precision, output_bytes, grouped] = gemm;
+  const bool fp8 = format_of(precision).is_quantised();
   double least_area = INFINITY;
   for (const Tile& tile : kTiles) {
     const double waves = batch * std::ceil(m / tile.m) * std::ceil(n / tile.n) / gpu.processors;
@@ -64,12 +67,16 @@ Time gemm_time(const Accelerator& gpu, const Gemm& gemm) {
 }
 
 Time attention_time(const Accelerator& gpu, const FusedAttention& attention) {
-  const auto [heads, queries, keys, width] = attention;
+  const auto [heads, queries, keys, width, fp8] = attention;
   // Blocks are of unequal length, and at the end each processor idles for about one of them.
   const double idle = gpu.processors * kQueriesPerBlock * keys;
   const double pairs = heads * queries * (keys + kAttentionOverheadKeys) + idle;
   return seconds(kAttentionStartSeconds +
                  2 * width * pairs / (kTera * gpu.tflops * gpu.attention_efficiency));
+}
+
+Time attention_backward_time(const Accelerator& gpu, const FusedAttention& attention) {
+  return attention_time(gpu, attention).scaled(kAttentionBackwardRatio);
 }
 
 Time streaming_time(const Accelerator& gpu, double bytes) {

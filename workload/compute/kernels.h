@@ -13,8 +13,9 @@ struct Gemm {
   double n;
   double k;
   double batch = 1;
-  bool fp8 = false;
+  Precision precision = Precision::kBf16;
   double output_bytes = 2;  ///< Moved for each element of the result.
+  bool grouped = false;     ///< The products are experts', run by one grouped kernel.
 };
 
 /// The slower of its arithmetic, in whole tiles and waves of them, and its memory traffic.
@@ -26,9 +27,11 @@ struct FusedAttention {
   double queries;
   double keys;   ///< That a query sees, on average.
   double width;  ///< Of a head's key and value together.
+  bool fp8 = false;
 };
 
 Time attention_time(const Accelerator& gpu, const FusedAttention& attention);
+Time attention_backward_time(const Accelerator& gpu, const FusedAttention& attention);
 
 /// A kernel that does nothing but move `bytes`.
 Time streaming_time(const Accelerator& gpu, double bytes);

@@ -16,11 +16,19 @@ struct Action {
   Time compute;
   std::optional<Transfer> transfer;
   bool overlapped = false;
+  /// Factors on `compute` for the ranks of a stage, repeating. Absent if all do the same.
+  std::shared_ptr<const std::vector<double>> load;
+  Time launch;  ///< The host's time to launch it, which passes beside the GPU's work.
+  Time stall;   ///< For how long the GPU stands idle before it, waiting for the host.
 };
 
 using Actions = std::vector<Action>;
 
-Time compute_of(const Actions& actions);
+inline Time compute_of(const Actions& actions) {
+  Time sum;
+  for (const Action& action : actions) sum += action.compute;
+  return sum;
+}
 
 /// The weights that one rank works with.
 struct Weights {

@@ -21,6 +21,10 @@ struct Transfer {
   Collective collective;
   Bytes size;
   Axis axis;
+  /// Who sends what to whom, where it carries tokens to experts or back.
+  std::shared_ptr<const Exchange> exchange;
+  /// The share of the GPU that its kernels hold, if that is not the stack's usual.
+  std::optional<double> gpu_share;
 };
 
 /// A model under a plan that can run, on given hardware and software.
@@ -38,7 +42,9 @@ struct Training {
   bool sequence_parallel() const {
     return plan.tp > 1 && (plan.sequence_parallel || model.experts.has_value());
   }
-  bool fp8() const { return plan.precision == Precision::kFp8 && gpu.fp8_tflops > 0; }
+  Precision precision() const { return gpu.supported(plan.precision); }
+  /// Whether GEMMs take operands of 8 bits or fewer.
+  bool fp8() const { return format_of(precision()).is_quantised(); }
   /// Of one micro-batch, on one context-parallel rank.
   double tokens() const { return static_cast<double>(plan.micro_batch) * plan.sequence / plan.cp; }
 

@@ -2,19 +2,17 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "system/input/text/names.h"
+#include "workload/compute/precision.h"
 #include "workload/schedule/schedule.h"
 
 namespace astra {
-
-enum class Precision : std::uint8_t { kBf16, kFp16, kFp8 };
-
-inline constexpr auto kPrecisions = std::to_array<Named<Precision>>(
-    {{"bf16", Precision::kBf16}, {"fp16", Precision::kFp16}, {"fp8", Precision::kFp8}});
 
 /// What is divided among the data-parallel ranks. Each level includes those before it.
 enum class Sharding : std::uint8_t { kNone, kOptimizer, kGradients, kParameters };
@@ -67,6 +65,25 @@ class Recompute {
 Recompute parse_recompute(std::string_view text, const Location& where = {});
 std::string recompute_text(Recompute recompute);
 
+/// What carries tokens to their experts and back. Each has a row in experts/dispatcher.h.
+enum class Dispatcher : std::uint8_t { kAllToAll, kAllGather, kDeepEp, kHybridEp };
+
+enum class Optimizer : std::uint8_t { kAdam, kMuon };
+
+/// The parts of an iteration that are captured as CUDA graphs, each of which is then one launch.
+struct GraphScope {
+  bool attention = false;
+  bool mlp = false;     ///< A dense layer's.
+  bool router = false;  ///< With the shared experts, and the sorting of tokens for their dispatch.
+  bool experts = false;
+  bool iteration = false;  ///< Every forward and backward pass, in one graph.
+
+  bool operator==(const GraphScope&) const = default;
+};
+
+struct DocumentLengths;
+struct ExpertRouting;
+
 /// How a model is trained on its GPUs. Ranks run TP fastest, then CP, then DP, then PP.
 struct TrainingPlan {
   int gpus = 1;
@@ -98,6 +115,28 @@ struct TrainingPlan {
   bool prefetch_parameters = false;
   bool overlap_tp = false;
   bool overlap_cp = false;
+  bool overlap_ep = false;  ///< One micro-batch's dispatch runs beside another's compute.
+
+  bool fp8_attention = false;
+  GraphScope graphs;
+
+  Dispatcher dispatcher = Dispatcher::kAllToAll;
+  std::shared_ptr<const ExpertRouting> routing;  ///< Without one, only `expert_skew` unbalances it.
+  bool fused_experts = false;  ///< Their activation and quantisation are part of their GEMMs.
+
+  /// The model's layers on each virtual stage. If empty, they are spread evenly.
+  std::vector<int> layout;
+  std::optional<int> first_stage_layers;
+  std::optional<int> last_stage_layers;
+
+  std::optional<int> shard_group;  ///< HSDP: the ranks that share one copy. By default, all.
+  Optimizer optimizer = Optimizer::kAdam;
+  double offloaded_optimizer = 0;  ///< The share of its state and its step that is on the host.
+  int offloaded_layers = 0;        ///< Whose activations wait in the host's memory.
+
+  /// Hierarchical CP: this many neighbours exchange heads, and a ring joins their groups.
+  int cp_all_to_all = 1;
+  std::shared_ptr<const DocumentLengths> documents;  ///< Packed into each sequence, if it is so.
 
   int dp() const { return gpus / (tp * cp * pp); }
   int micro_batches() const { return global_batch / (dp() * micro_batch); }

@@ -1,4 +1,4 @@
-#include "workload/training/layer_work_builder.h"
+#include "workload/training/layers/builder.h"
 #include "workload/schedule/traits.h"
 
 #include <algorithm>
@@ -47,7 +47,7 @@ void LayerWorkBuilder::add(Pass pass, Time compute, std::optional<Transfer> tran
   OperatorWork& work = operators_.back();
   const bool forward = pass == Pass::kForward;
   (forward ? work.forward : work.backward)
-      .push_back({work.op, pass, compute, transfer, overlapped && transfer});
+      .push_back({work.op, pass, compute, transfer, overlapped && transfer, work.load});
   (forward ? work.forward_kernels : work.backward_kernels) +=
       (compute.is_zero() ? 0 : 1) + (transfer ? 1 : 0);
 }
@@ -56,13 +56,14 @@ void LayerWorkBuilder::linear(const Linear& shape) {
   const auto [rows, inputs, outputs, split, batch, may_be_fp8] = shape;
   const Stack& stack = training_.stack;
   const bool fp8 = may_be_fp8 && training_.fp8();
+  const Precision precision = fp8 ? training_.precision() : Precision::kBf16;
   const double weights = batch * inputs * outputs;
   const double accumulation = 2.0 * stack.gradient_bytes;
-  const Time forward = gemm_duration({rows, outputs, inputs, batch, fp8});
-  const Time input = gemm_duration({rows, inputs, outputs, batch, fp8});
+  const Time forward = gemm_duration({rows, outputs, inputs, batch, precision});
+  const Time input = gemm_duration({rows, inputs, outputs, batch, precision});
   const Time weight = stack.fused_accumulation
-                          ? gemm_duration({inputs, outputs, rows, batch, fp8, accumulation})
-                          : gemm_duration({inputs, outputs, rows, batch, fp8}) +
+                          ? gemm_duration({inputs, outputs, rows, batch, precision, accumulation})
+                          : gemm_duration({inputs, outputs, rows, batch, precision}) +
                                 streaming_time(training_.gpu, weights * (accumulation + 2));
   layer_.scratch += Bytes::nearest(2 * inputs * outputs);
 

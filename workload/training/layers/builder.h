@@ -26,6 +26,11 @@ class LayerWorkBuilder {
   /// Starts an operator, which is recomputed if the plan lists its `module`.
   void begin(Operator op, std::optional<Module> module = std::nullopt);
 
+  /// The operator's compute from here on differs by these factors among a stage's ranks.
+  void set_load(std::shared_ptr<const std::vector<double>> load) {
+    operators_.back().load = std::move(load);
+  }
+
   /// With its gradients, and the TP collectives around them.
   void linear(const Linear& shape);
   /// Memory-bound kernels, by the least bytes that they could move in each direction.
@@ -54,6 +59,7 @@ class LayerWorkBuilder {
     Actions backward;  ///< Last first.
     int forward_kernels = 0;
     int backward_kernels = 0;
+    std::shared_ptr<const std::vector<double>> load;
   };
 
   Time gemm_duration(const Gemm& gemm) const;

@@ -1,0 +1,33 @@
+#include "workload/training/layers/parts.h"
+
+namespace astra {
+
+void add_norm(RankLayer& layer, Operator op) {
+  layer.build.begin(op, Module::kNorm);
+  layer.build.pointwise(5 * layer.state, 6 * layer.state, 2);
+  layer.build.keep(layer.as_operand(layer.state));
+  if (!layer.training.stack.dropout) return;
+  layer.build.pointwise(layer.state / 2, 2.5 * layer.state);
+  layer.build.keep_unless_full(layer.state / 2);
+}
+
+void add_activation(RankLayer& layer, Operator op, double elements) {
+  const double out = 2 * elements;
+  const double in = layer.model.gated ? 2 * out : out;
+  layer.build.keep(in);
+  layer.build.begin(op, Module::kActivation);
+  layer.build.pointwise(in + out, 2 * in + out);
+  layer.build.keep(layer.as_operand(out));
+}
+
+void add_mlp(RankLayer& layer, int ffn) {
+  const double width = ffn / layer.tp;
+  layer.build.begin(Operator::kMlpUp, Module::kMlp);
+  layer.build.linear(
+      {layer.tokens, layer.hidden, layer.model.gated ? 2 * width : width, Linear::Split::kColumns});
+  add_activation(layer, Operator::kMlpActivation, layer.tokens * width);
+  layer.build.begin(Operator::kMlpDown, Module::kMlp);
+  layer.build.linear({layer.tokens, width, layer.hidden, Linear::Split::kRows});
+}
+
+}  // namespace astra

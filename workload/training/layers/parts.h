@@ -1,0 +1,43 @@
+#pragma once
+
+#include <algorithm>
+
+#include "workload/training/layers/builder.h"
+
+// The operators of each part of a layer, on one rank. Activations take two bytes an element.
+
+namespace astra {
+
+/// A layer that is being written down, and one rank's share of a micro-batch in it.
+struct RankLayer {
+  explicit RankLayer(const Training& of) : training(of) {}
+
+  const Training& training;
+  const Model& model = training.model;
+  const TrainingPlan& plan = training.plan;
+  LayerWorkBuilder build{training};
+  double tp = plan.tp;
+  double tokens = training.tokens();
+  /// Outside the tensor-parallel regions.
+  double own_tokens = training.sequence_parallel() ? tokens / tp : tokens;
+  double hidden = model.hidden;
+  double state = 2 * own_tokens * hidden;  ///< The bytes of the hidden state of `own_tokens`.
+  double heads = model.attention.heads / tp;
+  double kv_heads = std::max(1.0, model.attention.kv_heads / tp);
+
+  /// A linear layer keeps its input in the format of its GEMMs.
+  double as_operand(double bytes) const {
+    return bytes / 2 * format_of(training.precision()).bytes();
+  }
+};
+
+/// With the residual sum and the dropout that close the same block.
+void add_norm(RankLayer& layer, Operator op);
+void add_attention(RankLayer& layer);
+void add_mlp(RankLayer& layer, int ffn);
+/// Between an MLP's two projections, on this many of its elements.
+void add_activation(RankLayer& layer, Operator op, double elements);
+/// The router, the routed experts, and the traffic to them and back.
+void add_experts(RankLayer& layer, const Experts& experts);
+
+}  // namespace astra
