@@ -24,13 +24,20 @@ MemoryUse memory_use(const ModelJob& job, const ClusterShape& cluster) {
   return memory_use(memory_by_stage(job, job.plan, cluster), job.platform.accelerator);
 }
 
+void note_precision(const TrainingPlan& plan, const Accelerator& gpu, Notes& notes) {
+  const Precision runs = gpu.supported(plan.precision);
+  if (runs == plan.precision) return;
+  notes.warn(format_of(runs).is_quantised()
+                 ? fmt::format("the {} has no {}, so the job runs in {}", gpu.name,
+                               name_of(kPrecisions, plan.precision), name_of(kPrecisions, runs))
+                 : fmt::format("the {} has no FP8, so the job runs in 16 bits", gpu.name));
+}
+
 void note_plan_caveats(const Model& model, const TrainingPlan& plan, const Platform& platform,
                        const MemoryUse& memory, Notes& notes) {
   const Accelerator& gpu = platform.accelerator;
   if (!memory.fits()) warn_of_memory(gpu, memory, notes);
-  if (plan.precision == Precision::kFp8 && gpu.fp8_tflops == 0) {
-    notes.warn(fmt::format("the {} has no FP8, so the job runs in 16 bits", gpu.name));
-  }
+  note_precision(plan, gpu, notes);
   if (model.experts && plan.tp > 1 && !plan.sequence_parallel) {
     notes.assume("expert layers need sequence parallelism with TP, so it is on");
   }

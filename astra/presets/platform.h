@@ -17,7 +17,10 @@ struct Platform {
 
 inline constexpr std::string_view kDefaultStack = "nemo";
 
-/// The `stack` is a preset or a user's file; the `profile` is "nccl", "ideal" or a user's file.
+/// A preset or a user's file, and perhaps its release, as in "megatron-bridge@25.11".
+Stack find_stack(const std::string& name);
+
+/// The `stack` is as for `find_stack`; the `profile` is "nccl", "ideal" or a user's file.
 Platform platform_for(const GpuSpec& gpu, const std::string& stack, const std::string& profile);
 
 }  // namespace astra

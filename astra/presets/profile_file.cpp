@@ -54,6 +54,10 @@ void ProfileFile::apply(Accelerator& accelerator) const {
 }
 
 void ProfileFile::apply(Stack& stack) const {
+  // A profile that gives only `launch_us` has put all the host's time there.
+  for (const auto& [name, values] : stacks) {
+    if (same_name(name, stack.name) && values.contains("launch_us")) stack.module_us = 0;
+  }
   set_values(stacks, stack.name, kStackConstants, stack);
 }
 

@@ -69,6 +69,10 @@ Recompute read_recompute(std::string_view text, std::string_view /*what*/) {
   return parse_recompute(text);
 }
 
+GraphScope read_graph_scope(std::string_view text, std::string_view /*what*/) {
+  return parse_graph_scope(text);
+}
+
 std::string schedule_help() {
   return fmt::format("{}, or SimAI's {}", fmt::join(names_in(kSchedules), ", "), kFormula);
 }
@@ -106,6 +110,8 @@ ModelJob read_model_job(const JobFields& fields, const GpuSpec& gpu, int gpus,
     notes.assume(fmt::format("a sequence is taken to be {} tokens; --seq sets it", plan.sequence));
   }
   model.precision.apply_to(plan.precision);
+  plan.fp8_attention = model.fp8_attention.given();
+  model.graphs.apply_to(plan.graphs);
   model.fused_attention.apply_to(plan.fused_attention);
   model.sequence_parallel.apply_to(plan.sequence_parallel);
   model.context_exchange.apply_to(plan.context_exchange);
@@ -139,6 +145,13 @@ void read_plan(const JobFields& fields, ModelJob& job, Notes& notes) {
     plan.schedule = choose(kSchedules, *name, "--schedule value");
   fields.plan.sharding.apply_to(plan.sharding);
   fields.plan.recompute.apply_to(plan.recompute);
+  if (const auto list = fields.plan.recompute_modules.get()) {
+    if (fields.plan.recompute.given() && plan.recompute != Recompute::selective()) {
+      throw InputError("--recompute and --recompute-modules say the same thing; give one of them");
+    }
+    plan.recompute =
+        fields.plan.recompute_modules.blame([&] { return parse_megatron_modules(*list); });
+  }
   if (const auto path = fields.plan.operator_times.get()) {
     job.measured = read_operator_times(read_text_file(*path), notes, job.model.experts.has_value());
   }

@@ -20,6 +20,7 @@ inline constexpr auto kAttentionIsFused =
 
 double read_tokens(std::string_view text, std::string_view what);
 Recompute read_recompute(std::string_view text, std::string_view what);
+GraphScope read_graph_scope(std::string_view text, std::string_view what);
 std::string schedule_help();
 
 /// The model, its batch and its software.
@@ -33,10 +34,18 @@ struct ModelFields : Fields {
                       whole(1, kMostBatch)};
   TextField stack{
       this, "stack", "NAME",
-      "nemo (the default), megatron-core, megatron-lm, megatron-deepspeed, fsdp, or a file; "
-      "it gives the defaults of the options here and under Plan",
+      "nemo (the default), megatron-bridge, megatron-core, megatron-lm, megatron-deepspeed, "
+      "torchtitan, fsdp, or a file; NAME@25.11 is an earlier release. It gives the defaults of the "
+      "options here and under Plan",
       kDefaultStack};
-  Field<Precision> precision{this, "precision", "NAME", "bf16, fp16 or fp8", one_of(kPrecisions)};
+  Field<Precision> precision{this, "precision", "NAME",
+                             "bf16, fp16, fp8 (scaled by tensor), fp8-block, mxfp8 or nvfp4",
+                             one_of(kPrecisions)};
+  Switch fp8_attention{this, "fp8-attention", "attention's own products are in FP8 too"};
+  Field<GraphScope> graphs{
+      this, "cuda-graphs", "SCOPE",
+      "none (the default), full, layers, or some of attn, mlp, moe_router and moe",
+      read_graph_scope};
   Field<bool> fused_attention{this, "attention", "NAME", "fused or unfused",
                               one_of(kAttentionIsFused)};
   Field<bool> sequence_parallel{this, "sequence-parallel", "on|off", "with TP", one_of(kOnOrOff)};
@@ -77,9 +86,12 @@ struct PlanFields : Fields {
                            one_of(kShardings)};
   Field<Recompute> recompute{
       this, "recompute", "LIST",
-      "none, selective, full, or some of norm, projections, core-attention, mlp and "
+      "none, selective, full, per-op, or some of norm, projections, core-attention, mlp and "
       "activation",
       read_recompute};
+  TextField recompute_modules{this, "recompute-modules", "LIST",
+                              "the same in Megatron's words: some of core_attn, layernorm, "
+                              "mla_up_proj, mlp, moe, moe_act and shared_experts"};
   TextField operator_times{
       this, "operator-times", "FILE",
       "measured times in place of the model's: an AIOB profile, or a table by operator"};

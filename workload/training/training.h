@@ -45,6 +45,8 @@ struct Training {
   Precision precision() const { return gpu.supported(plan.precision); }
   /// Whether GEMMs take operands of 8 bits or fewer.
   bool fp8() const { return format_of(precision()).is_quantised(); }
+  /// Transformer Engine overlaps no TP traffic in 4 bits.
+  bool overlaps_tp() const { return plan.overlap_tp && format_of(precision()).bits >= 8; }
   /// Of one micro-batch, on one context-parallel rank.
   double tokens() const { return static_cast<double>(plan.micro_batch) * plan.sequence / plan.cp; }
 

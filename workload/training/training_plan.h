@@ -11,6 +11,8 @@
 #include "system/input/text/names.h"
 #include "workload/compute/precision.h"
 #include "workload/schedule/schedule.h"
+#include "workload/training/graph_scope.h"
+#include "workload/training/recompute.h"
 
 namespace astra {
 
@@ -30,56 +32,10 @@ enum class ContextExchange : std::uint8_t { kRing, kAllToAll };
 inline constexpr auto kContextExchanges = std::to_array<Named<ContextExchange>>(
     {{"ring", ContextExchange::kRing}, {"all-to-all", ContextExchange::kAllToAll}});
 
-/// The parts of a layer that can each be run again in the backward pass, in place of keeping
-/// their activations.
-enum class Module : std::uint8_t { kNorm, kProjections, kCoreAttention, kMlp, kActivation };
-
-/// A set of modules.
-class Recompute {
- public:
-  static constexpr Recompute none() { return {}; }
-  static constexpr Recompute selective() { return none().with(Module::kCoreAttention); }
-  static constexpr Recompute full() {
-    return selective()
-        .with(Module::kNorm)
-        .with(Module::kProjections)
-        .with(Module::kMlp)
-        .with(Module::kActivation);
-  }
-
-  constexpr Recompute with(Module module) const {
-    Recompute more = *this;
-    more.modules_ |= bit(module);
-    return more;
-  }
-  constexpr bool has(Module module) const { return (modules_ & bit(module)) != 0; }
-  bool operator==(const Recompute&) const = default;
-
- private:
-  static constexpr unsigned bit(Module module) { return 1U << static_cast<unsigned>(module); }
-
-  unsigned modules_ = 0;
-};
-
-/// "none", "selective", "full", or a list of modules such as "norm,mlp".
-Recompute parse_recompute(std::string_view text, const Location& where = {});
-std::string recompute_text(Recompute recompute);
-
 /// What carries tokens to their experts and back. Each has a row in experts/dispatcher.h.
 enum class Dispatcher : std::uint8_t { kAllToAll, kAllGather, kDeepEp, kHybridEp };
 
 enum class Optimizer : std::uint8_t { kAdam, kMuon };
-
-/// The parts of an iteration that are captured as CUDA graphs, each of which is then one launch.
-struct GraphScope {
-  bool attention = false;
-  bool mlp = false;     ///< A dense layer's.
-  bool router = false;  ///< With the shared experts, and the sorting of tokens for their dispatch.
-  bool experts = false;
-  bool iteration = false;  ///< Every forward and backward pass, in one graph.
-
-  bool operator==(const GraphScope&) const = default;
-};
 
 struct DocumentLengths;
 struct ExpertRouting;

@@ -54,9 +54,7 @@ Forecast replay(const RunSetup& run, const Platform& platform, const Settings& s
   const TrainingRun& training = *run.training();
   const Iteration iteration =
       model_iteration(training.model, training.plan, run.topology, platform, settings, notes);
-  if (training.plan.precision == Precision::kFp8 && platform.accelerator.fp8_tflops == 0) {
-    notes.warn(fmt::format("the {} has no FP8; predicting 16 bits", platform.accelerator.name));
-  }
+  note_precision(training.plan, platform.accelerator, notes);
   return {iteration.total.scaled(training.work_scale), iteration.memory->peak};
 }
 

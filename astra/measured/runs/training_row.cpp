@@ -6,7 +6,8 @@
 #include "astra/measured/runs/aliases.h"
 #include "astra/measured/runs/hardware.h"
 #include "astra/measured/runs/rows.h"
-#include "astra/presets/presets.h"
+#include "astra/measured/runs/training_cells.h"
+#include "astra/presets/platform.h"
 #include "configs/presets.h"
 #include "system/input/text/quantity.h"
 #include "workload/training/plan_check.h"
@@ -15,28 +16,14 @@
 namespace astra {
 namespace {
 
-constexpr int kMostWidth = 1 << 22;
-constexpr int kMostDegree = 1 << 12;
-constexpr int kUsualHeadDim = 128;
-constexpr int kUsualWidthPerLayer = 128;
-
-constexpr auto kSwitches = std::to_array<Named<bool>>({{"1", true},
-                                                       {"true", true},
-                                                       {"yes", true},
-                                                       {"on", true},
-                                                       {"0", false},
-                                                       {"false", false},
-                                                       {"no", false},
-                                                       {"off", false},
-                                                       {"none", false}});
-
-/// For a word that we do not know: the first of these that it contains says which of ours is
-/// nearest.
-using Hint = Named<std::string_view>;
+using Hint = TrainingCells::Hint;
 constexpr auto kStackHints = std::to_array<Hint>({{"deepspeed", "megatron-deepspeed"},
                                                   {"neox", "megatron-deepspeed"},
+                                                  {"bridge", "megatron-bridge"},
+                                                  {"automodel", "automodel"},
                                                   {"nemo", "nemo"},
-                                                  {"bridge", "nemo"},
+                                                  {"titan", "torchtitan"},
+                                                  {"primus", "megatron-core"},
                                                   {"megatron", "megatron-core"},
                                                   {"fsdp", "fsdp"},
                                                   {"torch", "fsdp"}});
@@ -71,16 +58,13 @@ TrainingPlan with_whole_batch(TrainingPlan plan) {
   return plan;
 }
 
-/// Reads a row's cells, and warns wherever it has to guess.
-class TrainingRowReader {
+class TrainingRowReader : TrainingCells {
  public:
-  TrainingRowReader(const CsvCells& cells, Notes& notes) : cells_(cells), notes_(notes) {}
+  using TrainingCells::TrainingCells;
 
   RunSetup run(const Topology* cluster) const {
-    TrainingRun run{.model = model(), .stack = stack()};
-    const TrainingPlan given =
-        plan(run.model, read_stack(preset_file("stacks", "stack", run.stack)).defaults);
-    if (!uses_rotary_positions(run.model)) run.model.learned_positions = given.sequence;
+    TrainingRun run{.model = read_model_columns(*this), .stack = with_release(stack())};
+    const TrainingPlan given = plan(run.model, find_stack(run.stack).defaults);
     run.plan = legal(run.model, given);
     run.work_scale = static_cast<double>(given.tokens()) / run.plan.tokens();
     return {cluster != nullptr ? checked_for_room(*cluster, given.gpus, cells_.location())
@@ -89,55 +73,6 @@ class TrainingRowReader {
   }
 
  private:
-  /// Tables write 0 for what is not used.
-  std::optional<int> count(std::string_view column, int most) const {
-    const auto value = cells_.integer(column, 0, most);
-    return value == 0 ? std::nullopt : value;
-  }
-
-  int count_or_assume(std::string_view column, int most, std::int64_t usual) const {
-    if (const auto value = count(column, most)) return *value;
-    usual = std::clamp<std::int64_t>(usual, 1, most);
-    notes_.warn(fmt::format("{} is not given; assuming {}", column, usual));
-    return static_cast<int>(usual);
-  }
-
-  bool flag(std::string_view column, bool usual) const {
-    const std::string_view text = cells_.text(column);
-    if (text.empty()) return usual;
-    if (const auto value = find_named(kSwitches, text)) return *value;
-    if (const auto number = to_number(text)) return *number != 0;
-    warn_unknown(column, "1");
-    return true;
-  }
-
-  void warn_unknown(std::string_view column, std::string_view taken) const {
-    const std::string_view text = cells_.text(column);
-    notes_.warn(text.empty() ? fmt::format("{} is not given; assuming {}", column, taken)
-                             : fmt::format("{} {} is unknown; taking it as {}", column,
-                                           in_quotes(text), taken));
-  }
-
-  template <class Hints>
-  std::string_view hinted(std::string_view column, const Hints& hints,
-                          std::string_view otherwise = "") const {
-    const std::string text = lower_case(cells_.text(column));
-    const auto hint = std::ranges::find_if(
-        hints, [&](const Hint& entry) { return text.find(entry.name) != std::string::npos; });
-    const std::string_view nearest = hint == hints.end() ? otherwise : hint->value;
-    warn_unknown(column, nearest);
-    return nearest;
-  }
-
-  template <class Table, class Hints, class T>
-  void read_choice(std::string_view column, const Table& table, const Hints& hints,
-                   T& value) const {
-    const std::string_view text = cells_.text(column);
-    if (text.empty()) return;
-    const auto known = find_named(table, text);
-    value = known ? *known : choose(table, hinted(column, hints), column);
-  }
-
   Precision precision(Precision usual) const {
     const std::string_view text = cells_.text("precision");
     if (text.empty()) return usual;
@@ -147,8 +82,49 @@ class TrainingRowReader {
     return choose(kPrecisions, nearest, "precision");
   }
 
+  Recompute modules(std::string_view list) const {
+    std::string known;
+    for (const std::string_view name : split_names(list)) {
+      try {
+        parse_megatron_modules(name);
+        known += fmt::format(" {}", name);
+      } catch (const InputError&) {
+        notes_.warn(fmt::format("recomputing {} is not modelled; leaving it out", in_quotes(name)));
+      }
+    }
+    return known.empty() ? Recompute::none() : parse_megatron_modules(known);
+  }
+
+  /// Graphs without a scope are Transformer Engine's first kind, of whole layers.
+  GraphScope graphs() const {
+    const std::string_view kind = cells_.text("cuda_graphs");
+    const std::string_view scope = cells_.text("graph_scope");
+    if (kind.empty() || find_named(kSwitches, kind) == false) return {};
+    const bool by_scope = same_name(kind, "partial") || find_named(kSwitches, kind);
+    try {
+      return parse_graph_scope(!by_scope ? kind : scope.empty() ? "layers" : scope);
+    } catch (const InputError&) {
+      warn_unknown(by_scope ? "graph_scope" : "cuda_graphs", "attn+mlp+moe_router");
+      return {.attention = true, .mlp = true, .router = true};
+    }
+  }
+
+  std::string with_release(std::string stack) const {
+    const std::string_view release = cells_.text("release");
+    if (release.empty() || find_stack(stack).release.empty()) return stack;
+    if (release_date(release) && !lower_case(release).ends_with(".json") &&
+        release.find('@') == std::string_view::npos)
+      return fmt::format("{}@{}", stack, release);
+    warn_unknown("release", "the newest");
+    return stack;
+  }
+
   Recompute recompute(Recompute usual) const {
     const std::string_view text = cells_.text("recompute");
+    if (const std::string_view list = cells_.text("recompute_modules");
+        !list.empty() && !same_name(text, "full") && !same_name(text, "none")) {
+      return modules(list);
+    }
     if (text.empty()) return usual;
     if (const auto on = find_named(kSwitches, text)) {
       return *on ? Recompute::full() : Recompute::none();
@@ -172,59 +148,6 @@ class TrainingRowReader {
                                     : flag("flash_attention", true) ? "megatron-core"
                                                                     : "megatron-lm";
     return std::string(hinted("stack", kStackHints, likely));
-  }
-
-  /// Gated MLPs and grouped heads came in with Llama, as did rotary positions and an output layer
-  /// of its own. A model with neither is taken to be built like GPT-3.
-  static bool uses_rotary_positions(const Model& model) {
-    return model.gated || model.attention.kv_heads < model.attention.heads;
-  }
-
-  Attention attention(int hidden) const {
-    const auto head_dim = count("head_dim", kMostDegree);
-    Attention attention{
-        .heads = count_or_assume("heads", kMostDegree, hidden / head_dim.value_or(kUsualHeadDim))};
-    attention.kv_heads =
-        std::min(attention.heads, count("kv_heads", kMostDegree).value_or(attention.heads));
-    attention.head_dim = head_dim.value_or(divide_up(hidden, attention.heads));
-    attention.value_dim = count("value_dim", kMostDegree).value_or(attention.head_dim);
-    attention.window = count("window", kMostGpus).value_or(0);
-    attention.windowed_share = attention.window > 0 ? 1 : 0;
-    if (const auto kv_rank = count("kv_rank", kMostWidth)) {
-      attention.latent = {count("query_rank", kMostWidth).value_or(0), *kv_rank,
-                          count("rope_dim", attention.head_dim).value_or(0)};
-    }
-    return attention;
-  }
-
-  std::optional<Experts> experts(const Model& model) const {
-    const int experts = count("experts", kMostDegree).value_or(1);
-    if (experts == 1) return std::nullopt;
-    return Experts{.count = experts,
-                   .top_k = count_or_assume("topk", experts, 2),
-                   .ffn = count("expert_ffn", kMostWidth).value_or(model.ffn),
-                   .shared_ffn = count("shared_ffn", kMostWidth).value_or(0),
-                   .dense_layers = count("dense_layers", model.layers).value_or(0),
-                   .period = count("expert_period", model.layers).value_or(1)};
-  }
-
-  Model model() const {
-    const auto layers = count("layers", kMostDegree);
-    if (!layers && !count("hidden", kMostWidth)) {
-      throw InputError(cells_.location(), "the row gives neither layers nor hidden; fill them in");
-    }
-    Model model{.name = "the model", .gated = flag("gated_mlp", false)};
-    model.hidden = count_or_assume("hidden", kMostWidth, layers.value_or(0) * kUsualWidthPerLayer);
-    model.layers = count_or_assume("layers", kMostDegree, model.hidden / kUsualWidthPerLayer);
-    model.ffn =
-        count_or_assume("ffn", kMostWidth,
-                        count("expert_ffn", kMostWidth)
-                            .value_or(model.gated ? model.hidden * 7 / 2 : model.hidden * 4));
-    model.vocab = count_or_assume("vocab", kMostGpus, 51200);
-    model.attention = attention(model.hidden);
-    model.experts = experts(model);
-    model.tied_embeddings = flag("tied_embeddings", !uses_rotary_positions(model));
-    return model;
   }
 
   void read_degrees(TrainingPlan& plan) const {
@@ -253,6 +176,9 @@ class TrainingRowReader {
     read_choice("cp_exchange", kContextExchanges, kExchangeHints, plan.context_exchange);
     read_choice("schedule", kSchedules, kScheduleHints, plan.schedule);
     plan.recompute = recompute(plan.recompute);
+    plan.graphs = graphs();
+    plan.fp8_attention = flag("fp8_attention", false);
+    plan.fused_experts = flag("fused_experts", false);
     plan.sequence_parallel = flag("sequence_parallel", plan.sequence_parallel);
     plan.fused_attention = flag("flash_attention", plan.fused_attention);
     // A model two layers short of filling its stages was made so for the embedding and the loss.
@@ -293,9 +219,6 @@ class TrainingRowReader {
     }
     return topology;
   }
-
-  const CsvCells& cells_;
-  Notes& notes_;
 };
 
 }  // namespace

@@ -29,6 +29,16 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
+std::vector<std::string_view> split_names(std::string_view list) {
+  std::vector<std::string_view> names;
+  while (!list.empty()) {
+    const std::size_t end = std::min(list.find_first_of(",+; \t"), list.size());
+    if (end > 0) names.push_back(list.substr(0, end));
+    list.remove_prefix(std::min(end + 1, list.size()));
+  }
+  return names;
+}
+
 bool same_name(std::string_view a, std::string_view b) {
   if (a == b) return true;
   const auto ends_in_letter = [](std::string_view name) {

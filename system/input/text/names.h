@@ -20,6 +20,9 @@ struct Named {
 /// Whether two names are equal but for letter case, '-' and '_'.
 bool same_name(std::string_view a, std::string_view b);
 
+/// The names in a list, which commas, plus signs, semicolons or spaces divide.
+std::vector<std::string_view> split_names(std::string_view list);
+
 /// The one of `known` that `given` is most like, if it could be a slip for it.
 std::optional<std::string_view> nearest_name(std::string_view given,
                                              const std::vector<std::string_view>& known);

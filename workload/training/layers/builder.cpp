@@ -20,15 +20,32 @@ void scale(Actions& actions, double factor) {
   for (Action& action : actions) action.compute = action.compute.scaled(factor);
 }
 
+/// Under TorchTitan's policy, which of a block's GEMMs run again: the keys' projection, the
+/// attention's output, and one of a gated MLP's two up projections. It keeps no quantised one.
+double share_rerun_per_operator(Operator op, bool quantised) {
+  switch (op) {
+    case Operator::kQkv: return quantised ? 1 : 1.0 / 6;
+    case Operator::kAttentionOutput: return 1;
+    case Operator::kMlpUp: return quantised ? 1 : 0.5;
+    default: return 0;
+  }
+}
+
 }  // namespace
 
 LayerWorkBuilder::LayerWorkBuilder(const Training& training)
-    : training_(training), straggler_factor_(slowest_of(training.plan.gpus)) {}
+    : training_(training), host_(training), straggler_factor_(slowest_of(training.plan.gpus)) {}
 
-void LayerWorkBuilder::begin(Operator op, std::optional<Module> module) {
+void LayerWorkBuilder::begin(Operator op, std::optional<Module> module,
+                             std::optional<Module> within) {
   const Recompute recompute = training_.plan.recompute;
-  const bool within_mlp = module == Module::kActivation && recompute.has(Module::kMlp);
-  operators_.push_back({op, module && (recompute.has(*module) || within_mlp)});
+  double share = 0;
+  if ((module && recompute.covers(*module)) || (within && recompute.covers(*within))) {
+    share = 1;
+  } else if (recompute.has(Module::kPerOperator)) {
+    share = share_rerun_per_operator(op, training_.fp8());
+  }
+  operators_.push_back({op, share});
 }
 
 Time LayerWorkBuilder::gemm_duration(const Gemm& gemm) const {
@@ -36,7 +53,8 @@ Time LayerWorkBuilder::gemm_duration(const Gemm& gemm) const {
 }
 
 Time LayerWorkBuilder::pointwise_duration(double bytes) const {
-  return streaming_time(training_.gpu, bytes * training_.stack.pointwise_passes)
+  const Stack& stack = training_.stack;
+  return streaming_time(training_.gpu, bytes * stack.pointwise_passes * stack.overhead())
       .scaled(straggler_factor_);
 }
 
@@ -45,38 +63,57 @@ void LayerWorkBuilder::add(Pass pass, Time compute, std::optional<Transfer> tran
   if (transfer && training_.communicator(transfer->axis).size == 1) transfer.reset();
   if (!transfer && compute.is_zero()) return;
   OperatorWork& work = operators_.back();
-  const bool forward = pass == Pass::kForward;
-  (forward ? work.forward : work.backward)
-      .push_back({work.op, pass, compute, transfer, overlapped && transfer, work.load});
-  (forward ? work.forward_kernels : work.backward_kernels) +=
-      (compute.is_zero() ? 0 : 1) + (transfer ? 1 : 0);
+  const int launches = (compute.is_zero() ? 0 : 1) + (transfer ? 1 : 0);
+  (pass == Pass::kForward ? work.forward : work.backward)
+      .push_back({work.op, pass, compute, transfer, overlapped && transfer, work.load,
+                  host_.launch * launches});
+}
+
+/// To the operator's latest action of that pass.
+void LayerWorkBuilder::add_launch(Pass pass, Time host) {
+  OperatorWork& work = operators_.back();
+  Actions& actions = pass == Pass::kForward ? work.forward : work.backward;
+  const auto latest = std::ranges::find(actions.rbegin(), actions.rend(), pass, &Action::pass);
+  if (latest != actions.rend()) latest->launch += host;
+}
+
+double LayerWorkBuilder::operand_bytes(const Linear& shape) const {
+  return shape.may_be_fp8 ? format_of(training_.precision()).bytes() : 2;
+}
+
+/// An operand is read in 16 bits and written twice: by rows, and by columns for the weights'
+/// gradient. A scale for the whole tensor takes a first reading, to find its largest element.
+void LayerWorkBuilder::add_casts(const Linear& shape) {
+  const Precision precision = training_.precision();
+  const int reads = precision == Precision::kFp8 || precision == Precision::kNvfp4 ? 2 : 1;
+  const double each = (2 + 2 * (reads - 1) * 1 + 2 * operand_bytes(shape)) * 1 * X_CAST(training_);
+  const double shards = training_.sequence_parallel() ? training_.plan.tp : 1;
+  const auto cast = [&](Pass pass, double width, Linear::Split sharded) {
+    const double elements =
+        shape.batch * shape.rows * width / (shape.split == sharded ? shards : 1);
+    add(pass, streaming_time(training_.gpu, each * elements).scaled(straggler_factor_));
+    add_launch(pass, host_.module.scaled(0.5));
+    if (shape.grouped) add_launch(pass, host_.kernel.scaled(reads * shape.batch));
+  };
+  cast(Pass::kForward, shape.inputs, Linear::Split::kColumns);
+  cast(Pass::kInputGradient, shape.outputs, Linear::Split::kRows);
 }
 
 void LayerWorkBuilder::linear(const Linear& shape) {
-  const auto [rows, inputs, outputs, split, batch, may_be_fp8] = shape;
+  const auto [rows, inputs, outputs, split, batch, may_be_fp8, grouped, casts] = shape;
   const Stack& stack = training_.stack;
-  const bool fp8 = may_be_fp8 && training_.fp8();
-  const Precision precision = fp8 ? training_.precision() : Precision::kBf16;
-  const double weights = batch * inputs * outputs;
+  const Precision precision = may_be_fp8 ? training_.precision() : Precision::kBf16;
   const double accumulation = 2.0 * stack.gradient_bytes;
-  const Time forward = gemm_duration({rows, outputs, inputs, batch, precision});
-  const Time input = gemm_duration({rows, inputs, outputs, batch, precision});
-  const Time weight = stack.fused_accumulation
-                          ? gemm_duration({inputs, outputs, rows, batch, precision, accumulation})
-                          : gemm_duration({inputs, outputs, rows, batch, precision}) +
-                                streaming_time(training_.gpu, weights * (accumulation + 2));
+  const Time forward = gemm_duration({rows, outputs, inputs, batch, precision, 2, grouped});
+  const Time input = gemm_duration({rows, inputs, outputs, batch, precision, 2, grouped});
+  Time weight = gemm_duration({inputs, outputs, rows, batch, precision,
+                               stack.fused_accumulation ? accumulation : 2, grouped});
+  if (!stack.fused_accumulation) {
+    weight += streaming_time(training_.gpu, batch * inputs * outputs * (accumulation + 2));
+  }
   layer_.scratch += Bytes::nearest(2 * inputs * outputs);
 
-  // An operand is read in 16 bits, and written twice in 8: as it is, and transposed.
-  if (fp8) {
-    const double shards = training_.sequence_parallel() ? training_.plan.tp : 1;
-    const auto cast = [&](double width, Linear::Split sharded) {
-      return streaming_time(training_.gpu, 4 * shape.batch * shape.rows * width /
-                                               (shape.split == sharded ? shards : 1));
-    };
-    add(Pass::kForward, cast(inputs, Linear::Split::kColumns));
-    add(Pass::kInputGradient, cast(outputs, Linear::Split::kRows));
-  }
+  if (casts && format_of(precision).is_quantised()) add_casts(shape);
   if (split == Linear::Split::kColumns && training_.plan.tp > 1) {
     column_parallel(shape, forward, input, weight);
   } else if (split == Linear::Split::kRows && training_.plan.tp > 1) {
@@ -86,12 +123,19 @@ void LayerWorkBuilder::linear(const Linear& shape) {
     add(Pass::kWeightGradient, weight);
     add(Pass::kInputGradient, input);
   }
+  add_launch(Pass::kForward, host_.module);
+  add_launch(Pass::kInputGradient, host_.module);
+  // Unless they are fused, each expert's GEMM is a launch.
+  if (!grouped || training_.plan.fused_experts) return;
+  for (const Pass pass : {Pass::kForward, Pass::kInputGradient, Pass::kWeightGradient}) {
+    add_launch(pass, host_.kernel.scaled(batch));
+  }
 }
 
 /// With TP overlap, the GEMM works on each rank's shard while the next is on its way; the last
 /// shard's part has nothing beside it.
 Time LayerWorkBuilder::overlappable_part(Time compute) const {
-  return training_.plan.overlap_tp ? compute - compute / training_.plan.tp : Time();
+  return training_.overlaps_tp() ? compute - compute / training_.plan.tp : Time();
 }
 
 void LayerWorkBuilder::gather_then(Pass pass, Time compute, const Transfer& gather) {
@@ -104,8 +148,7 @@ void LayerWorkBuilder::gather_then(Pass pass, Time compute, const Transfer& gath
 void LayerWorkBuilder::column_parallel(const Linear& shape, Time forward, Time input, Time weight) {
   const double elements = shape.rows * shape.inputs;
   const bool sharded = training_.sequence_parallel();
-  const Transfer gather =
-      over_tp(Collective::kAllGather, elements * (shape.may_be_fp8 && training_.fp8() ? 1 : 2));
+  const Transfer gather = over_tp(Collective::kAllGather, elements * operand_bytes(shape));
   const Transfer reduce =
       over_tp(sharded ? Collective::kReduceScatter : Collective::kAllReduce, 2 * elements);
   if (sharded) {
@@ -136,20 +179,24 @@ void LayerWorkBuilder::row_parallel(const Linear& shape, Time forward, Time inpu
   const Time hiding = overlappable_part(forward);
   add(Pass::kForward, forward - hiding);
   add(Pass::kForward, hiding, over_tp(Collective::kReduceScatter, 2 * elements), !hiding.is_zero());
+  // Blocks that are scaled by rows cannot be transposed, so both copies travel.
+  const int copies = shape.may_be_fp8 && format_of(training_.precision()).scales_blocks ? 2 : 1;
   gather_then(Pass::kInputGradient, input,
-              over_tp(Collective::kAllGather, elements * (training_.fp8() ? 1 : 2)));
+              over_tp(Collective::kAllGather, elements * copies * operand_bytes(shape)));
 }
 
 void LayerWorkBuilder::pointwise(double forward_bytes, double backward_bytes, int kernels) {
-  OperatorWork& work = operators_.back();
-  add(Pass::kForward, pointwise_duration(forward_bytes / kernels) * kernels);
-  add(Pass::kInputGradient, pointwise_duration(backward_bytes / kernels) * kernels);
-  work.forward_kernels += kernels - 1;
-  work.backward_kernels += kernels - 1;
+  for (const auto& [pass, bytes] :
+       {std::pair{Pass::kForward, forward_bytes}, {Pass::kInputGradient, backward_bytes}}) {
+    add(pass, pointwise_duration(bytes / kernels) * kernels);
+    add_launch(pass, host_.launch * (kernels - 1));
+  }
 }
 
 void LayerWorkBuilder::host_round_trip(int kernels) {
-  add(Pass::kForward, microseconds(training_.stack.launch_us * kernels));
+  OperatorWork& work = operators_.back();
+  work.forward.push_back(
+      {.op = work.op, .pass = Pass::kForward, .stall = (host_.launch * kernels).scaled(1)});
 }
 
 void LayerWorkBuilder::exchange(Collective collective, double bytes, Axis axis) {
@@ -161,13 +208,16 @@ void LayerWorkBuilder::exchange(Collective collective, double bytes, Axis axis) 
 void LayerWorkBuilder::custom(Action forward, Action backward, int kernels) {
   for (const Action& action : {forward, backward}) {
     add(action.pass, action.compute.scaled(straggler_factor_), action.transfer, action.overlapped);
+    add_launch(action.pass, host_.launch * (kernels - 1));
+    if (operators_.back().op == Operator::kCoreAttention)
+      add_launch(action.pass, host_.module.scaled(1 * kernels));
   }
-  operators_.back().forward_kernels += kernels - 1;
-  operators_.back().backward_kernels += kernels - 1;
 }
 
 void LayerWorkBuilder::keep(double bytes) {
-  (operators_.back().recomputed ? layer_.recomputed : layer_.kept) += Bytes::nearest(bytes);
+  const double share = operators_.back().recomputed;
+  layer_.recomputed += Bytes::nearest(share * bytes);
+  layer_.kept += Bytes::nearest((1 - share) * bytes);
 }
 
 void LayerWorkBuilder::keep_unless_full(double bytes) {
@@ -175,60 +225,41 @@ void LayerWorkBuilder::keep_unless_full(double bytes) {
   (full ? layer_.recomputed : layer_.kept) += Bytes::nearest(bytes);
 }
 
-bool LayerWorkBuilder::apply_measurement(OperatorWork& work) const {
+void LayerWorkBuilder::apply_measurement(OperatorWork& work) const {
   const std::optional<MeasuredTime>& measured = training_.measured[work.op];
-  if (!measured) return false;
-  const double ratio = measured->forward / compute_of(work.forward);
+  if (!measured) return;
+  // An operator may be written down in several parts, which share the measured time.
+  const auto [forward, backward] = modelled_[static_cast<std::size_t>(work.op)];
+  const double ratio = forward.is_zero() ? 1 : measured->forward / forward;
   scale(work.forward, ratio);
   scale(work.backward,
-        measured->backward ? *measured->backward / compute_of(work.backward) : ratio);
-  return true;
-}
-
-void LayerWorkBuilder::charge_overlap(Actions& actions) const {
-  for (Action& action : actions) {
-    if (!action.overlapped || !action.transfer) continue;
-    action.compute += training_.slowdown(action.compute, training_.rough_time(*action.transfer));
-  }
-}
-
-/// The host launches kernels ahead of the GPU, so a pass takes the longer of their two times. Its
-/// pace is uneven, which rounds the corner: the 4-norm stands for the maximum.
-void LayerWorkBuilder::wait_for_host(Actions& actions, int kernels) const {
-  const Time compute = compute_of(actions);
-  Time busy = compute;
-  for (const Action& action : actions) {
-    if (!action.transfer) continue;
-    const Time traffic = training_.rough_time(*action.transfer);
-    busy += action.overlapped ? std::max(Time(), traffic - action.compute) : traffic;
-  }
-  const double ratio = microseconds(training_.stack.launch_us * kernels) / busy;
-  const double stretch = std::sqrt(std::hypot(1, ratio * ratio));
-  scale(actions, 1 + (stretch - 1) * (busy / compute));
+        measured->backward && !backward.is_zero() ? *measured->backward / backward : ratio);
 }
 
 LayerWork LayerWorkBuilder::finish() && {
-  int forward_kernels = 0;
-  int backward_kernels = 0;
-  bool measured = false;
   Actions reversed;
+  for (const OperatorWork& work : operators_) {
+    auto& [forward, backward] = modelled_[static_cast<std::size_t>(work.op)];
+    forward += compute_of(work.forward);
+    backward += compute_of(work.backward);
+  }
   for (OperatorWork& work : operators_) {
-    measured = apply_measurement(work) || measured;
-    charge_overlap(work.forward);
-    charge_overlap(work.backward);
+    apply_measurement(work);
     layer_.forward.insert(layer_.forward.end(), work.forward.begin(), work.forward.end());
     reversed.insert(reversed.end(), work.backward.begin(), work.backward.end());
-    forward_kernels += work.forward_kernels;
-    backward_kernels += work.backward_kernels;
-    if (!work.recomputed) continue;
+    if (work.recomputed == 0) continue;
+    scale(work.forward, work.recomputed);
     layer_.backward.insert(layer_.backward.end(), work.forward.begin(), work.forward.end());
-    backward_kernels += work.forward_kernels;
   }
   layer_.backward.insert(layer_.backward.end(), reversed.rbegin(), reversed.rend());
-  // A measured time already holds its launch.
-  if (!measured) {
-    wait_for_host(layer_.forward, forward_kernels);
-    wait_for_host(layer_.backward, backward_kernels);
+  const bool has_experts = std::ranges::count(operators_, Operator::kRouter, &OperatorWork::op) > 0;
+  for (Actions* pass : {&layer_.forward, &layer_.backward}) {
+    capture_graphs(training_, has_experts, *pass);
+    add_uneven_pace(*pass);
+    for (Action& action : *pass) {
+      action.launch = action.launch.scaled(training_.plan.compute_scale);
+      action.stall = action.stall.scaled(training_.plan.compute_scale);
+    }
   }
   scale(layer_.forward, training_.plan.compute_scale);
   scale(layer_.backward, training_.plan.compute_scale);

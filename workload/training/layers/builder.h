@@ -1,7 +1,7 @@
 #pragma once
 
 #include "workload/compute/kernels.h"
-#include "workload/training/layer_work.h"
+#include "workload/training/layers/host.h"
 
 namespace astra {
 
@@ -16,6 +16,8 @@ struct Linear {
   Split split = Split::kNone;
   double batch = 1;
   bool may_be_fp8 = true;
+  bool grouped = false;  ///< The matrices are experts'.
+  bool casts = true;     ///< Kernels of their own quantise its input and its output's gradient.
 };
 
 /// Writes down a layer operator by operator, in forward order, and derives its backward pass.
@@ -23,8 +25,10 @@ class LayerWorkBuilder {
  public:
   explicit LayerWorkBuilder(const Training& training);
 
-  /// Starts an operator, which is recomputed if the plan lists its `module`.
-  void begin(Operator op, std::optional<Module> module = std::nullopt);
+  /// Starts an operator, which is recomputed if the plan covers its `module`, or that `within`
+  /// which it lies.
+  void begin(Operator op, std::optional<Module> module = std::nullopt,
+             std::optional<Module> within = std::nullopt);
 
   /// The operator's compute from here on differs by these factors among a stage's ranks.
   void set_load(std::shared_ptr<const std::vector<double>> load) {
@@ -54,11 +58,9 @@ class LayerWorkBuilder {
  private:
   struct OperatorWork {
     Operator op;
-    bool recomputed;
+    double recomputed;  ///< The share of its forward pass that runs again.
     Actions forward;
     Actions backward;  ///< Last first.
-    int forward_kernels = 0;
-    int backward_kernels = 0;
     std::shared_ptr<const std::vector<double>> load;
   };
 
@@ -66,16 +68,20 @@ class LayerWorkBuilder {
   Time pointwise_duration(double bytes) const;
   Time overlappable_part(Time compute) const;
   void add(Pass pass, Time compute, std::optional<Transfer> transfer = {}, bool overlapped = false);
+  void add_launch(Pass pass, Time host);
+  void add_casts(const Linear& shape);
+  double operand_bytes(const Linear& shape) const;
   void gather_then(Pass pass, Time compute, const Transfer& gather);
   void column_parallel(const Linear& shape, Time forward, Time input, Time weight);
   void row_parallel(const Linear& shape, Time forward, Time input, Time weight);
-  bool apply_measurement(OperatorWork& work) const;
-  void charge_overlap(Actions& actions) const;
-  void wait_for_host(Actions& actions, int kernels) const;
+  void apply_measurement(OperatorWork& work) const;
 
   const Training& training_;
+  HostCosts host_;
   double straggler_factor_;  ///< The slowest GPU's times over the mean.
   std::vector<OperatorWork> operators_;
+  /// Each operator's modelled time, forward and backward.
+  std::array<std::pair<Time, Time>, kOperators.size()> modelled_{};
   LayerWork layer_;
 };
 

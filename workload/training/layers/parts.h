@@ -34,9 +34,10 @@ struct RankLayer {
 /// With the residual sum and the dropout that close the same block.
 void add_norm(RankLayer& layer, Operator op);
 void add_attention(RankLayer& layer);
-void add_mlp(RankLayer& layer, int ffn);
+void add_mlp(RankLayer& layer, int ffn, Module module = Module::kDenseMlp);
 /// Between an MLP's two projections, on this many of its elements.
-void add_activation(RankLayer& layer, Operator op, double elements);
+void add_activation(RankLayer& layer, Operator op, double elements,
+                    Module within = Module::kExpertActivation);
 /// The router, the routed experts, and the traffic to them and back.
 void add_experts(RankLayer& layer, const Experts& experts);
 

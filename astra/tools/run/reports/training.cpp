@@ -22,12 +22,15 @@ std::string abbreviated(double count) {
 Json plan_json(const ModelJob& job) {
   const TrainingPlan& plan = job.plan;
   return {{"stack", job.platform.stack.name},
+          {"release", job.platform.stack.release},
           {"cp", plan.cp},
           {"etp", job.model.experts ? plan.expert_tp() : 1},
           {"seq", plan.sequence},
           {"micro_batch", plan.micro_batch},
           {"global_batch", plan.global_batch},
           {"precision", name_of(kPrecisions, plan.precision)},
+          {"fp8_attention", plan.fp8_attention},
+          {"cuda_graphs", graph_scope_text(plan.graphs)},
           {"sharding", name_of(kShardings, plan.sharding)},
           {"recompute", recompute_text(plan.recompute)},
           {"sequence_parallel", plan.sequence_parallel},
@@ -105,10 +108,11 @@ std::string training_line(const ModelJob& job) {
     weights +=
         ", " + abbreviated(static_cast<double>(active_parameter_count(job.model))) + " active";
   }
-  return fmt::format("{}; {} x {} tokens in micro-batches of {}; {}, sharding {}, recompute {}",
-                     weights, plan.global_batch, plan.sequence, plan.micro_batch,
-                     name_of(kPrecisions, plan.precision), name_of(kShardings, plan.sharding),
-                     recompute_text(plan.recompute));
+  return fmt::format(
+      "{}; {} x {} tokens in micro-batches of {}; {}, sharding {}, recompute {}{}", weights,
+      plan.global_batch, plan.sequence, plan.micro_batch, name_of(kPrecisions, plan.precision),
+      name_of(kShardings, plan.sharding), recompute_text(plan.recompute),
+      plan.graphs == GraphScope() ? "" : ", CUDA graphs " + graph_scope_text(plan.graphs));
 }
 
 std::string training_lines(const RunResult& run) {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "workload/schedule/traits.h"
 #include "workload/training/stages.h"
 
@@ -18,6 +20,7 @@ class FlagWriter {
     batch();
     sharding();
     recompute();
+    graphs();
     return std::move(written_);
   }
 
@@ -78,7 +81,14 @@ class FlagWriter {
     add("global-batch-size", plan_.global_batch);
     add("seq-length", plan_.sequence);
     add(plan_.precision == Precision::kFp16 ? "fp16" : "bf16");
-    if (plan_.precision == Precision::kFp8) add("fp8-format hybrid");
+    switch (plan_.precision) {
+      case Precision::kFp8: add("fp8-format hybrid"); break;
+      case Precision::kFp8Block: add("fp8-format e4m3 --fp8-recipe blockwise"); break;
+      case Precision::kMxfp8: add("fp8-format e4m3 --fp8-recipe mxfp8"); break;
+      case Precision::kNvfp4: add("fp4-format e2m1 --fp4-recipe nvfp4"); break;
+      default: break;
+    }
+    if (plan_.fp8_attention) written_.missing.emplace_back("FP8 attention");
     if (!plan_.fused_attention) add("attention-backend unfused");
   }
 
@@ -95,6 +105,14 @@ class FlagWriter {
     if (level != Sharding::kNone && plan_.prefetch_parameters) add("overlap-param-gather");
   }
 
+  void graphs() {
+    if (plan_.graphs == GraphScope()) return;
+    std::string scope = plan_.graphs.iteration ? "full_iteration" : graph_scope_text(plan_.graphs);
+    std::ranges::replace(scope, '+', ' ');
+    add(plan_.graphs.iteration ? "cuda-graph-impl local" : "cuda-graph-impl transformer_engine");
+    add("cuda-graph-scope " + scope);
+  }
+
   void recompute() {
     const Recompute again = plan_.recompute;
     if (again == Recompute::full()) {
@@ -103,14 +121,11 @@ class FlagWriter {
       add("recompute-num-layers", 1);
       return;
     }
-    std::string modules;
-    if (again.has(Module::kCoreAttention)) modules += " core_attn";
-    if (again.has(Module::kNorm)) modules += " layernorm";
-    if (again.has(Module::kMlp)) {
-      modules += model_.experts ? " mlp moe" : " mlp";
-    } else if (again.has(Module::kActivation) && model_.experts) {
-      modules += " moe_act";
-    } else if (again.has(Module::kActivation)) {
+    const std::string modules =
+        megatron_modules(again, model_.experts.has_value(), model_.attention.latent.has_value());
+    if (again.has(Module::kPerOperator)) {
+      written_.missing.emplace_back("recomputing every other GEMM");
+    } else if (again.has(Module::kActivation) && !again.has(Module::kMlp) && !model_.experts) {
       written_.missing.emplace_back("recomputing a dense MLP's activation alone");
     }
     if (again.has(Module::kProjections)) {

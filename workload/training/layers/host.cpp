@@ -1,0 +1,68 @@
+#include "workload/training/layers/host.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace astra {
+namespace {
+
+bool GraphScope::*scope_of(Operator op, bool has_experts) {
+  switch (op) {
+    case Operator::kEmbedding:
+    case Operator::kFinalNorm:
+    case Operator::kLogits: return &GraphScope::iteration;
+    case Operator::kMlpNorm:
+    case Operator::kMlpUp:
+    case Operator::kMlpActivation:
+    case Operator::kMlpDown: return has_experts ? &GraphScope::router : &GraphScope::mlp;
+    case Operator::kRouter: return &GraphScope::router;
+    case Operator::kExpertUp:
+    case Operator::kExpertActivation:
+    case Operator::kExpertDown:
+    case Operator::kCombine: return &GraphScope::experts;
+    default: return &GraphScope::attention;
+  }
+}
+
+}  // namespace
+
+HostCosts::HostCosts(const Training& training)
+    : launch(microseconds(training.stack.launch_us * training.stack.overhead())),
+      module(microseconds(training.stack.module_us * training.stack.overhead())),
+      kernel(microseconds(8)) {}
+
+void capture_graphs(const Training& training, bool has_experts, Actions& pass) {
+  GraphScope graphs = training.plan.graphs;
+  graphs.router = graphs.router || graphs.experts;
+  // A graph of modules is called as one of them is.
+  const Time replay = graphs.iteration ? Time() : HostCosts(training).module.scaled(1);
+  bool in_graph = false;
+  for (Action& action : pass) {
+    const auto scope = scope_of(action.op, has_experts);
+    // The router's graph ends where the host must learn how many tokens go where.
+    const bool dispatches = scope == &GraphScope::router && action.op == Operator::kRouter &&
+                            (action.transfer || !action.stall.is_zero());
+    const bool captured = graphs.iteration || (dispatches ? graphs.experts : graphs.*scope);
+    if (captured) {
+      action.launch = in_graph ? Time() : replay;
+      action.stall = {};
+    }
+    in_graph = captured;
+  }
+}
+
+/// Kernels are small in some stretches of a pass and large in others, and the host cannot run far
+/// ahead. So the corner of max(host, GPU) is round: a p-norm stands for it.
+void add_uneven_pace(Actions& pass) {
+  Time host;
+  for (const Action& action : pass) host += action.launch;
+  const Time gpu = compute_of(pass);
+  if (host.is_zero() || gpu.is_zero()) return;
+  const auto [less, more] = std::minmax(host, gpu);
+  const double p = 4;
+  const Time lost = more.scaled(std::pow(1 + std::pow(less / more, p), 1 / p) - 1);
+  pass.front().stall += lost;
+  pass.front().launch += lost;
+}
+
+}  // namespace astra
