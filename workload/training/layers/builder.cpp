@@ -86,7 +86,7 @@ double LayerWorkBuilder::operand_bytes(const Linear& shape) const {
 void LayerWorkBuilder::add_casts(const Linear& shape) {
   const Precision precision = training_.precision();
   const int reads = precision == Precision::kFp8 || precision == Precision::kNvfp4 ? 2 : 1;
-  const double each = (2 + 2 * (reads - 1) * 1 + 2 * operand_bytes(shape)) * 1 * X_CAST(training_);
+  const double each = (2 + 2 * (reads - 1) * 1 + 2 * operand_bytes(shape));
   const double shards = training_.sequence_parallel() ? training_.plan.tp : 1;
   const auto cast = [&](Pass pass, double width, Linear::Split sharded) {
     const double elements =
