@@ -72,8 +72,8 @@ if(SIMAI_BENCHMARKS)
 endif()
 
 include(cmake/unity.cmake)
-simai_compile_by_folder(simai_system simai_workload simai_network simai_astra simai_cli simai-ns3
-                        simai_tests)
+simai_compile_in_units(simai_system simai_workload simai_network simai_astra simai_cli simai-ns3
+                       simai_tests)
 
 if(SIMAI_INSTALL)
   include(cmake/install.cmake)

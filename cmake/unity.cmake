@@ -1,27 +1,49 @@
-# Most of the time to compile one of our files goes on its headers. So the files of one folder are
-# compiled as one unit, and a file-local name must be unique in its folder.
+# Most of the time to compile one of our files goes on its headers and their templates. So many files
+# are compiled as one unit, and a file-local name must be unique in its unit.
 
 if(CMAKE_BUILD_TYPE MATCHES "^(Debug|None)$")
   set(unity_default OFF)
 else()
   set(unity_default ON)
 endif()
-option(SIMAI_UNITY "Compile each folder as one unit: quicker to build, slower to edit" ${unity_default})
+option(SIMAI_UNITY "Compile many files as one unit: quicker to build, slower to edit" ${unity_default})
+option(SIMAI_LARGE_UNITS "Make a few large units, not one for each folder" ${unity_default})
 
-# Groups the sources of each target that exists by their folders.
-function(simai_compile_by_folder)
+# A large unit is one of these folders, with all under it that is not listed itself. Little of a run
+# is spent in the cold ones, so a release build optimises them less.
+set(simai_hot_units system system/input workload workload/trace network network/packet astra/measured
+                    astra/run)
+set(simai_cold_units astra astra/tools astra/tools/run astra/tools/sweep)
+set(simai_units ${simai_hot_units} ${simai_cold_units} tests tests/astra tests/astra/tools)
+
+# Sets `unit` to the folder whose unit holds `source`.
+function(simai_find_unit source)
+  cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+  cmake_path(GET source PARENT_PATH folder)
+  while(SIMAI_LARGE_UNITS AND folder MATCHES / AND NOT folder IN_LIST simai_units)
+    cmake_path(GET folder PARENT_PATH folder)
+  endwhile()
+  set(unit ${folder} PARENT_SCOPE)
+endfunction()
+
+# Groups the sources of each target that exists into units.
+function(simai_compile_in_units)
   foreach(target IN LISTS ARGN)
     if(NOT SIMAI_UNITY OR NOT TARGET ${target})
       continue()
     endif()
     get_target_property(base ${target} SOURCE_DIR)
+    get_target_property(built ${target} BINARY_DIR)
     get_target_property(sources ${target} SOURCES)
     foreach(source IN LISTS sources)
       cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${base})
-      cmake_path(GET source PARENT_PATH folder)
-      cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
-      string(MAKE_C_IDENTIFIER ${folder} group)
+      simai_find_unit(${source})
+      string(MAKE_C_IDENTIFIER ${unit} group)
       set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
+      if(unit IN_LIST simai_cold_units)
+        set_source_files_properties(${built}/CMakeFiles/${target}.dir/Unity/unity_${group}_cxx.cxx
+          TARGET_DIRECTORY ${target} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+      endif()
     endforeach()
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
     # GCC takes each included .cpp for a header, where a member of a file-local type is a mistake.

@@ -5,15 +5,15 @@
 
 #include "network/faults/faults.h"
 #include "system/input/json/json_tree.h"
-#include "system/input/text/quantity.h"
 #include "system/input/json/yaml_input.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {
 
 constexpr int kFaultSchema = 1;
 constexpr std::size_t kMostFaults = 10'000;
-constexpr int kMostDevices = 2 * kMostGpus;
+constexpr int kMostSwitches = 2 * kMostGpus;
 constexpr Time kShortestPeriod = milliseconds(1);
 
 using Keys = std::vector<std::string_view>;
@@ -83,7 +83,7 @@ Selection read_selection(const JsonValue& entry, Keys keys, std::size_t& listed)
                          name->text().find(' ') != std::string::npos &&
                          std::isalpha(static_cast<unsigned char>(name->text()[0])) != 0;
     selection.devices =
-        is_word ? numbers_in_names(*name) : numbers_of(entry, "switch", kMostDevices);
+        is_word ? numbers_in_names(*name) : numbers_of(entry, "switch", kMostSwitches);
   }
   listed += selection.ranks.size() + selection.gpus.size() + selection.nodes.size() +
             selection.devices.size();

@@ -2,13 +2,13 @@
 
 #include "network/formats/formats.h"
 #include "network/topology/dimensions.h"
-#include "system/input/text/quantity.h"
 #include "system/input/json/yaml_input.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {
 
-constexpr auto kKinds =
+constexpr auto kDimensionKinds =
     std::to_array<Named<Dimension::Kind>>({{"Ring", Dimension::Kind::kRing},
                                            {"Switch", Dimension::Kind::kSwitch},
                                            {"FullyConnected", Dimension::Kind::kFullyConnected}});
@@ -39,7 +39,7 @@ std::vector<Dimension> read_dimensions(const JsonValue& root) {
   std::vector<Dimension> dimensions;
   for (std::size_t i = 0; i < kinds.size(); ++i) {
     dimensions.push_back(
-        {choose(kKinds, kinds[i].text(), "topology", kinds[i].location()),
+        {choose(kDimensionKinds, kinds[i].text(), "topology", kinds[i].location()),
          sizes[i].integer(1, kMostGpus),
          {parse_rate_in(gigabytes_per_second(1), rates[i].text(), "bandwidth", rates[i].location()),
           read_latency(latencies[i])}});

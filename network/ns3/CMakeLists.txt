@@ -1,5 +1,3 @@
-target_sources(simai_network PRIVATE helper_process.cpp ns3_backend.cpp session.cpp)
-
 # Debian's CMake package for ns-3 is broken, and so are the compiler flags of its pkg-config files.
 if(SIMAI_NS3)
   find_package(PkgConfig QUIET)

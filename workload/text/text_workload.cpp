@@ -13,7 +13,7 @@
 namespace astra {
 namespace {
 
-constexpr auto kPolicies =
+constexpr auto kWorkloadPolicies =
     std::to_array<Named<Policy>>({{"HYBRID_TRANSFORMER_FWD_IN_BCKWD", Policy::kTransformer},
                                   {"HYBRID_TRANSFORMER", Policy::kTransformer},
                                   {"DATA", Policy::kData},
@@ -57,7 +57,7 @@ class HeaderReader {
   }
 
   void read() {
-    workload_.policy = choose(kPolicies, take("the policy"), "policy", workload_.header);
+    workload_.policy = choose(kWorkloadPolicies, take("the policy"), "policy", workload_.header);
     if (workload_.policy == Policy::kDlrm) {
       workload_.last_bottom_row = integer("the bottom MLP's last row", 0, INT32_MAX);
     }
@@ -189,7 +189,7 @@ Row read_row(const std::vector<std::string_view>& fields, Policy policy, const L
   }
   row.update = read_time(fields[kRowFields - 1], where);
   if (policy != Policy::kCustomized) return row;
-  row.policy = choose(kPolicies, fields[kRowFields], "policy", where);
+  row.policy = choose(kWorkloadPolicies, fields[kRowFields], "policy", where);
   if (row.policy >= Policy::kCustomized) {
     throw InputError(where,
                      fmt::format("{} is a policy for a whole file; give this row DATA, MODEL, "
@@ -251,7 +251,7 @@ void check_row_numbers(const TextWorkload& workload) {
 
 bool names_policy(const Line& line) {
   const auto fields = split_fields(line.text, 2);
-  return !fields.empty() && find_named(kPolicies, fields[0]).has_value();
+  return !fields.empty() && find_named(kWorkloadPolicies, fields[0]).has_value();
 }
 
 }  // namespace
@@ -294,8 +294,9 @@ std::string to_text(const TextWorkload& workload) {
   std::string text = fmt::format(
       "{} model_parallel_NPU_group: {} ep: {} pp: {} vpp: {} ga: {} {}checkpoints: 0 "
       "checkpoint_initiates: 0 pp_comm: {:.0f}\n{}\n",
-      name_of(kPolicies, workload.policy), workload.tp, workload.ep, workload.pp, workload.vpp,
-      workload.micro_batches, workload.gpus ? fmt::format("all_gpus: {} ", *workload.gpus) : "",
+      name_of(kWorkloadPolicies, workload.policy), workload.tp, workload.ep, workload.pp,
+      workload.vpp, workload.micro_batches,
+      workload.gpus ? fmt::format("all_gpus: {} ", *workload.gpus) : "",
       workload.pipeline_message.real(), workload.rows.size());
   for (const Row& row : workload.rows) {
     text += row.name + "\t-1";

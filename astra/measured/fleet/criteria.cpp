@@ -18,7 +18,7 @@ namespace {
 
 using Argument = Criteria::Argument;
 using Formula = Criteria::Formula;
-using Operator = double (*)(double, double);
+using Arithmetic = double (*)(double, double);
 using Numbers = std::vector<double>;
 using Reducer = double (*)(const Numbers&);
 
@@ -30,16 +30,16 @@ bool is_true(double value) { return !std::isnan(value) && value != 0; }
 
 // In each table, a symbol comes before those that it starts with.
 constexpr auto kComparisons =
-    std::to_array<Named<Operator>>({{"<=", [](double a, double b) { return truth(a <= b); }},
-                                    {">=", [](double a, double b) { return truth(a >= b); }},
-                                    {"==", [](double a, double b) { return truth(a == b); }},
-                                    {"!=", [](double a, double b) { return truth(a != b); }},
-                                    {"<", [](double a, double b) { return truth(a < b); }},
-                                    {">", [](double a, double b) { return truth(a > b); }}});
+    std::to_array<Named<Arithmetic>>({{"<=", [](double a, double b) { return truth(a <= b); }},
+                                      {">=", [](double a, double b) { return truth(a >= b); }},
+                                      {"==", [](double a, double b) { return truth(a == b); }},
+                                      {"!=", [](double a, double b) { return truth(a != b); }},
+                                      {"<", [](double a, double b) { return truth(a < b); }},
+                                      {">", [](double a, double b) { return truth(a > b); }}});
 constexpr auto kSums =
-    std::to_array<Named<Operator>>({{"+", [](double a, double b) { return a + b; }},
-                                    {"-", [](double a, double b) { return a - b; }}});
-constexpr auto kProducts = std::to_array<Named<Operator>>(
+    std::to_array<Named<Arithmetic>>({{"+", [](double a, double b) { return a + b; }},
+                                      {"-", [](double a, double b) { return a - b; }}});
+constexpr auto kProducts = std::to_array<Named<Arithmetic>>(
     {{"*", [](double a, double b) { return a * b; }},
      {"//", [](double a, double b) { return std::floor(a / b); }},
      {"/", [](double a, double b) { return a / b; }},
@@ -59,12 +59,12 @@ Formula constant(double value) {
   return [value](const Argument&) { return value; };
 }
 
-double applied(Operator apply, double a, double b) {
+double applied(Arithmetic apply, double a, double b) {
   const double result = std::isnan(a) || std::isnan(b) ? kNoAnswer : apply(a, b);
   return std::isfinite(result) ? result : kNoAnswer;
 }
 
-Formula combined(Operator apply, Formula left, Formula right) {
+Formula combined(Arithmetic apply, Formula left, Formula right) {
   return [apply, a = std::move(left), b = std::move(right)](const Argument& in) {
     return applied(apply, a(in), b(in));
   };
@@ -131,7 +131,7 @@ class CriteriaParser {
     return true;
   }
   bool take_word(std::string_view word) { return next_word() == word && take(word); }
-  Operator take_operator(std::span<const Named<Operator>> table) {
+  Arithmetic take_operator(std::span<const Named<Arithmetic>> table) {
     for (const auto& [symbol, apply] : table) {
       if (take(symbol)) return apply;
     }
@@ -190,8 +190,8 @@ class CriteriaParser {
   /// a < b < c means a < b and b < c.
   Term comparison() {
     Term first = sum();
-    std::vector<std::pair<Operator, Formula>> links;
-    while (const Operator compare = take_operator(kComparisons)) {
+    std::vector<std::pair<Arithmetic, Formula>> links;
+    while (const Arithmetic compare = take_operator(kComparisons)) {
       links.emplace_back(compare, number(sum()));
     }
     if (links.empty()) return first;
@@ -207,9 +207,9 @@ class CriteriaParser {
             true};
   }
 
-  Term series(std::span<const Named<Operator>> table, Term (CriteriaParser::*side)()) {
+  Term series(std::span<const Named<Arithmetic>> table, Term (CriteriaParser::*side)()) {
     Term term = (this->*side)();
-    while (const Operator apply = take_operator(table)) {
+    while (const Arithmetic apply = take_operator(table)) {
       term = {combined(apply, number(std::move(term)), number((this->*side)()))};
     }
     return term;
@@ -218,7 +218,7 @@ class CriteriaParser {
   Term product() { return series(kProducts, &CriteriaParser::factor); }
 
   Term factor() {
-    if (const Operator sign = take_operator(kSums)) {
+    if (const Arithmetic sign = take_operator(kSums)) {
       return {combined(sign, constant(0), number(nested(&CriteriaParser::factor)))};
     }
     Term base = atom();

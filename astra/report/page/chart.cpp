@@ -20,8 +20,8 @@ constexpr double kLetterWidth = 7.5;
 
 /// Okabe and Ito's colours, which colour-blind readers can tell apart, less the yellow. The
 /// black is the text's colour, which a dark page changes, as it does what has a class.
-constexpr std::array kColours{"#0072b2", "#d55e00",      "#009e73", "#cc79a7",
-                              "#e69f00", "currentColor", "#56b4e9"};
+constexpr std::array kSeriesColours{"#0072b2", "#d55e00",      "#009e73", "#cc79a7",
+                                    "#e69f00", "currentColor", "#56b4e9"};
 /// Paths that start from the point: circle, square, triangles up and down, diamond, cross, plus
 /// and triangle to the right. One more than there are colours, so that 56 series all differ.
 constexpr std::array kMarks{"m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
@@ -160,7 +160,7 @@ std::string mark(std::size_t series, double x, double y, std::string_view toolti
 
 /// A series with its line of the legend.
 std::string series_svg(const ChartSeries& series, std::size_t index, const PlotArea& area) {
-  const std::string_view colour = kColours[index % kColours.size()];
+  const std::string_view colour = kSeriesColours[index % kSeriesColours.size()];
   std::string line;
   std::string marks;
   for (const ChartPoint& point : series.points) {

@@ -8,8 +8,6 @@
 namespace astra {
 namespace {
 
-using Kind = Activity::Kind;
-
 constexpr std::size_t kMostActivities = 1'000'000;  // Over all timelines.
 constexpr std::size_t kMostTransfers = 8'000'000;
 
@@ -71,19 +69,20 @@ int Recorder::id_in_record(int operation) {
   return id;
 }
 
-Activity Recorder::activity_of(Kind kind, const EndedCollective& run, Time begin, Time end) {
+Activity Recorder::activity_of(Activity::Kind kind, const EndedCollective& run, Time begin,
+                               Time end) {
   const Cause cause = record_.communicators[run.communicator].cause;
   return during(begin, end,
                 {kind, cause, run.label, id_in_record(run.operation), run.communicator});
 }
 
 Activity Recorder::message_of(std::size_t pipe, int operation) {
-  return {Kind::kSend, Cause::kPp, Activity::kNone, id_in_record(operation),
+  return {Activity::Kind::kSend, Cause::kPp, Activity::kNone, id_in_record(operation),
           static_cast<int>(pipe / width_)};
 }
 
 void Recorder::note(int rank, const Activity& activity) {
-  if (activity.kind == Kind::kWait && activity.duration <= Time()) return;
+  if (activity.kind == Activity::Kind::kWait && activity.duration <= Time()) return;
   for (auto [entry, end] = timelines_.equal_range(rank); entry != end; ++entry) {
     Timeline& timeline = record_.timelines[entry->second];
     timeline.cut_short = timeline.activities.size() * record_.timelines.size() >= kMostActivities;
@@ -102,18 +101,20 @@ void Recorder::extend(Chain& chain, int rank, const Activity& activity) const {
 }
 
 void Recorder::compute(int rank, int label, Time begin, Time duration) {
-  note_work(rank, {.kind = Kind::kCompute, .label = label, .begin = begin, .duration = duration});
+  note_work(
+      rank,
+      {.kind = Activity::Kind::kCompute, .label = label, .begin = begin, .duration = duration});
 }
 
 void Recorder::run_routine(int rank, int routine, Time begin) {
   const Time end = begin + record_.routines[routine].duration;
-  note_work(rank, during(begin, end, {.kind = Kind::kRepeat, .stream = routine}));
+  note_work(rank, during(begin, end, {.kind = Activity::Kind::kRepeat, .stream = routine}));
 }
 
 void Recorder::wait_for_peer(int rank, int last, int communicator, int label, Time from,
                              Time until) {
   if (until <= from) return;
-  note(rank, activity_of(Kind::kWait, {communicator, kNoOperation, label}, from, until));
+  note(rank, activity_of(Activity::Kind::kWait, {communicator, kNoOperation, label}, from, until));
   if (everything_) chains_[rank] = chains_[last];
 }
 
@@ -126,7 +127,7 @@ void Recorder::issue(int rank, int stream, std::size_t position, Time at) {
 }
 
 void Recorder::end_transfer(Queue& queue, int group, Activity transfer) {
-  transfer.kind = Kind::kWait;
+  transfer.kind = Activity::Kind::kWait;
   if (everything_) {
     Pending& first = queue.pending.front();
     if (first.at >= queue.ended) queue.chain = std::move(first.chain);
@@ -143,13 +144,14 @@ void Recorder::end_transfer(Queue& queue, int group, Activity transfer) {
 
 void Recorder::end_collective(int stream, int group, const EndedCollective& run) {
   if (!everything_) return;
-  end_transfer(streams_[stream], group, activity_of(Kind::kTransfer, run, run.started, run.ended));
+  end_transfer(streams_[stream], group,
+               activity_of(Activity::Kind::kTransfer, run, run.started, run.ended));
 }
 
 void Recorder::transfer(int rank, int stream, const EndedCollective& run) {
   if (!timelines_.contains(rank)) return;
   std::deque<Time>& issued = issued_[rank][stream];
-  Activity activity = activity_of(Kind::kTransfer, run, run.started, run.ended);
+  Activity activity = activity_of(Activity::Kind::kTransfer, run, run.started, run.ended);
   activity.queued = run.started - issued.front();
   issued.pop_front();
   note(rank, activity);
@@ -157,9 +159,9 @@ void Recorder::transfer(int rank, int stream, const EndedCollective& run) {
 
 void Recorder::wait_for_stream(int rank, int stream, const EndedCollective& run, Time from) {
   if (run.ended <= from) return;
-  note(rank,
-       activity_of(Kind::kWait, {run.communicator, kNoOperation, run.label}, from, run.started));
-  note(rank, activity_of(Kind::kWait, run, std::max(from, run.started), run.ended));
+  note(rank, activity_of(Activity::Kind::kWait, {run.communicator, kNoOperation, run.label}, from,
+                         run.started));
+  note(rank, activity_of(Activity::Kind::kWait, run, std::max(from, run.started), run.ended));
   if (everything_) chains_[rank] = streams_[stream].chain;
 }
 
@@ -181,19 +183,20 @@ void Recorder::end_message(std::size_t pipe, Time ended) {
 void Recorder::receive(int rank, std::size_t pipe, Time from, Time sent, Time arrived) {
   const int stream = static_cast<int>(pipe / width_);
   if (arrived > from) {
-    note(rank, during(from, sent, {Kind::kWait, Cause::kBubble}));
+    note(rank, during(from, sent, {Activity::Kind::kWait, Cause::kBubble}));
     note(rank, during(std::max(from, sent), arrived,
-                      {Kind::kWait, Cause::kPp, Activity::kNone, pipes_[pipe].operation, stream}));
+                      {Activity::Kind::kWait, Cause::kPp, Activity::kNone, pipes_[pipe].operation,
+                       stream}));
     if (everything_) chains_[rank] = pipes_[pipe].chain;
   }
-  note(rank, {.kind = Kind::kReceive,
+  note(rank, {.kind = Activity::Kind::kReceive,
               .cause = Cause::kPp,
               .stream = stream,
               .begin = std::max(from, arrived)});
 }
 
 void Recorder::wait_for_iteration(int rank, int last, Time from, Time until) {
-  note(rank, during(from, until, {Kind::kWait, Cause::kBubble}));
+  note(rank, during(from, until, {Activity::Kind::kWait, Cause::kBubble}));
   if (everything_) chains_[rank] = chains_[last];
 }
 

@@ -18,7 +18,9 @@ using testing::Not;
 
 HardwareStudy study_of(const std::string& text) {
   Notes notes;
-  return read_study({"study", text}, notes);
+  HardwareStudy study = read_study({"study", text}, notes);
+  if (study.job) SweepRequest().add_study_job(*study.job);
+  return study;
 }
 
 std::vector<std::string> names(const HardwareStudy& study) {
