@@ -4,7 +4,6 @@
 #include <sstream>
 
 #include "astra/cli/about.h"
-#include "astra/cli/build_facts.h"
 
 namespace astra {
 namespace {

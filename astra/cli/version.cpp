@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "astra/cli/about.h"
-#include "astra/cli/build_facts.h"
 #include "network/ns3/helper_process.h"
 
 namespace astra {

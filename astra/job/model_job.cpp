@@ -1,12 +1,5 @@
 #include "astra/job/model_job.h"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-
-#include "workload/training/lowering.h"
-#include "workload/training/plan_check.h"
-
 namespace astra {
 Training training_of(const ModelJob& job, const TrainingPlan& plan, const ClusterShape& cluster) {
   return {job.model, plan, job.platform.accelerator, job.platform.stack, cluster, job.measured};

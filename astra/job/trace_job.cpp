@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "workload/trace/chakra/lowering.h"
 
 namespace astra {

@@ -17,7 +17,7 @@
 #include "astra/run/goodput/reliability.h"
 #include "astra/tools/sweep/search/trial.h"
 #include "astra/tools/sweep/study/hardware_study.h"
-#include "astra/tools/traffic/flow_list.h"
+#include "astra/tools/traffic/tool.h"
 #include "network/faults/faults.h"
 #include "network/formats/formats.h"
 #include "system/input/text/quantity.h"

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "astra/measured/channels/channel_map.h"
-#include "astra/measured/channels/communicators.h"
+#include "astra/measured/channels/nccl_debug_log.h"
 #include "system/input/text/quantity.h"
 
 namespace astra {

@@ -1,4 +1,4 @@
-#include "astra/measured/channels/communicators.h"
+#include "astra/measured/channels/nccl_debug_log.h"
 
 #include <algorithm>
 #include <list>

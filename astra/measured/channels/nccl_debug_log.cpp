@@ -4,13 +4,11 @@
 
 #include <algorithm>
 #include <climits>
-#include <optional>
 #include <set>
 #include <span>
 #include <unordered_map>
 
 #include "astra/measured/channels/nccl_message.h"
-#include "system/core/cluster.h"
 #include "system/input/text/line_stream.h"
 #include "system/input/text/text_input.h"
 

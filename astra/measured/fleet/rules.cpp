@@ -4,11 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
 
 #include "system/input/json/json_tree.h"
-#include "system/input/text/quantity.h"
 #include "system/input/json/yaml_input.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

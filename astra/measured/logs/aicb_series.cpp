@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "astra/measured/logs/log.h"
-#include "system/core/cluster.h"
 #include "workload/text/aicb_log.h"
 
 namespace astra {

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "astra/measured/logs/msprof_entries.h"
-#include "astra/measured/logs/nccl_series.h"
 #include "workload/text/aicb_log.h"
 
 namespace astra {

@@ -8,7 +8,6 @@
 
 #include "astra/measured/logs/log.h"
 #include "astra/measured/logs/msprof_entries.h"
-#include "system/core/cluster.h"
 #include "system/program/program.h"
 
 namespace astra {

@@ -1,10 +1,8 @@
 #include "astra/measured/logs/msprof_entries.h"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
-#include "system/core/cluster.h"
 #include "system/input/json/json_input.h"
 #include "system/input/json/json_stream.h"
 #include "system/input/text/quantity.h"

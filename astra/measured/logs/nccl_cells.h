@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include "astra/measured/logs/nccl_tests.h"
-#include "system/core/cluster.h"
 
 // The fields of one line of nccl-tests output.
 
@@ -25,7 +24,8 @@ std::size_t position_of(LineWords fields, std::string_view word);
 std::optional<double> figure(std::string_view field, double most = 1e12);
 
 /// The number that follows `word`.
-std::optional<double> figure_after(LineWords fields, std::string_view word, double most = kMostGpus);
+std::optional<double> figure_after(LineWords fields, std::string_view word,
+                                   double most = kMostGpus);
 
 bool is_data_type(std::string_view field);
 

@@ -1,15 +1,12 @@
-#include "astra/measured/logs/nccl_series.h"
+#include "astra/measured/logs/log.h"
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
 #include <filesystem>
 #include <map>
 #include <tuple>
 #include <utility>
-
-#include "system/core/cluster.h"
 
 namespace astra {
 namespace {

@@ -9,8 +9,6 @@
 #include <utility>
 
 #include "astra/measured/logs/nccl_cells.h"
-#include "system/core/cluster.h"
-#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

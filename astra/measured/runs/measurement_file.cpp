@@ -7,8 +7,8 @@
 #include <system_error>
 #include <utility>
 
+#include "astra/measured/logs/log.h"
 #include "astra/measured/logs/msprof_entries.h"
-#include "astra/measured/logs/nccl_series.h"
 #include "astra/measured/logs/sample.h"
 #include "astra/measured/runs/hardware.h"
 #include "workload/text/aicb_log.h"

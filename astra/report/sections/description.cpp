@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "astra/report/sections/fabric.h"
 #include "astra/report/text/text_output.h"
 #include "network/faults/faults.h"
 

@@ -7,6 +7,7 @@
 #include "astra/report/page/page.h"
 #include "astra/run/settings_parts.h"
 #include "astra/run/simulate.h"
+#include "network/topology/topology.h"
 
 namespace astra {
 
@@ -25,5 +26,12 @@ void add_disturbances_json(nlohmann::ordered_json& object, const Disturbances& d
 std::string description_lines(const Description& description, int name_width = 9);
 /// After a blank line, if there are any.
 std::string assumption_lines(const Notes& notes);
+
+/// One line each, for the head of a table.
+std::string cluster_line(const Topology& topology);
+std::string transport_line(const Topology& topology, std::string_view backend = "");
+
+/// The settings in force, defaults among them.
+nlohmann::ordered_json topology_json(const Topology& topology);
 
 }  // namespace astra

@@ -1,4 +1,4 @@
-#include "astra/report/sections/fabric.h"
+#include "astra/report/sections/description.h"
 
 #include <fmt/format.h>
 

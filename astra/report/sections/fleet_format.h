@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "astra/report/table/table.h"
+#include "astra/request/fleet_fields.h"
+#include "astra/request/form/tool.h"
 #include "system/input/text/names.h"
 
 namespace astra {
@@ -33,5 +35,22 @@ Table::Row with_figures(Table::Row row, const std::vector<double>& figures);
 std::string json_lines(const Table& table, std::string_view absent = "null");
 /// The same as a list.
 std::string json_list(const Table& table, std::string_view absent = "null");
+
+/// What --format and --json ask for.
+inline FleetFormat chosen_format(const Field<FleetFormat>& format,
+                                 const FleetOutputFields& output) {
+  if (!output.json) return format.value();
+  if (format.get().value_or(FleetFormat::kJson) == FleetFormat::kJson) return FleetFormat::kJson;
+  throw InputError("--json and --format each say what to print; keep one");
+}
+
+/// Prints `text`, and with -o also saves it, under `stem` and the format's ending.
+inline Reports fleet_reports(const std::string& text, const std::string& stem, FleetFormat format,
+                             const FleetOutputFields& output) {
+  Reports reports{.table = text, .json = text, .receipt = Reports::Receipt::kNone};
+  if (output.path.given())
+    reports.files = {{stem + '.' + std::string(name_of(kFleetFormats, format)), text}};
+  return reports;
+}
 
 }  // namespace astra

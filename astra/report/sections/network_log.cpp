@@ -15,6 +15,38 @@ double share_skipped(const PacketCounters& packets) {
   return spared / std::max(1.0, spared + static_cast<double>(packets.simulated));
 }
 
+std::string flows_csv(const std::vector<FlowResult>& results) {
+  CsvWriter csv({"source",
+                 "destination",
+                 "size_bytes",
+                 "start_us",
+                 "finish_us",
+                 "completion_us",
+                 {"slowdown", "{:.4f}"}},
+                "{:.6f}");
+  for (const FlowResult& result : results) {
+    const Flow& flow = result.flow;
+    csv.add({flow.source, flow.destination, flow.size, flow.start, result.finish,
+             result.completion_time(), result.slowdown()});
+  }
+  return csv.finish();
+}
+
+/// A line for each port and each interval in which it was active.
+std::string ports_csv(const NetworkLog& log) {
+  CsvWriter csv(
+      {"port", "from", "to", "time_us", "rate_gbps", "queue_bytes", "paused_us", "marked"},
+      "{:.3f}");
+  for (const PortSeries& port : log.series) {
+    for (const PortSample& sample : port.samples) {
+      csv.add({&port - log.series.data(), port.from, port.to, log.series_interval * sample.interval,
+               8e-9 * sample.sent.real() / in_seconds(log.series_interval), sample.peak_queue,
+               sample.paused, sample.marked});
+    }
+  }
+  return csv.finish();
+}
+
 }  // namespace
 
 void add_packets_json(nlohmann::ordered_json& summary, const NetworkLog& log,
@@ -49,35 +81,11 @@ std::string packets_lines(const NetworkLog& log) {
       packets.peak_queue.real() / 1e3);
 }
 
-std::string flows_csv(const std::vector<FlowResult>& results) {
-  CsvWriter csv({"source",
-                 "destination",
-                 "size_bytes",
-                 "start_us",
-                 "finish_us",
-                 "completion_us",
-                 {"slowdown", "{:.4f}"}},
-                "{:.6f}");
-  for (const FlowResult& result : results) {
-    const Flow& flow = result.flow;
-    csv.add({flow.source, flow.destination, flow.size, flow.start, result.finish,
-             result.completion_time(), result.slowdown()});
-  }
-  return csv.finish();
-}
-
-std::string ports_csv(const NetworkLog& log) {
-  CsvWriter csv(
-      {"port", "from", "to", "time_us", "rate_gbps", "queue_bytes", "paused_us", "marked"},
-      "{:.3f}");
-  for (const PortSeries& port : log.series) {
-    for (const PortSample& sample : port.samples) {
-      csv.add({&port - log.series.data(), port.from, port.to, log.series_interval * sample.interval,
-               8e-9 * sample.sent.real() / in_seconds(log.series_interval), sample.peak_queue,
-               sample.paused, sample.marked});
-    }
-  }
-  return csv.finish();
+std::vector<OutputFile> recorded_files(const NetworkLog& log, const Recording& recording) {
+  std::vector<OutputFile> files;
+  if (recording.flows) files.push_back({"flows.csv", flows_csv(log.flows)});
+  if (recording.series_interval) files.push_back({"ports.csv", ports_csv(log)});
+  return files;
 }
 
 }  // namespace astra

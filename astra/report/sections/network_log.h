@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "astra/request/form/output.h"
 #include "network/topology/topology.h"
 #include "system/result/network_log.h"
 
@@ -15,8 +16,7 @@ namespace astra {
 void add_packets_json(nlohmann::ordered_json& summary, const NetworkLog& log,
                       const Topology& topology);
 std::string packets_lines(const NetworkLog& log);
-std::string flows_csv(const std::vector<FlowResult>& results);
-/// A line for each port and each interval in which it was active.
-std::string ports_csv(const NetworkLog& log);
+/// flows.csv and ports.csv, where `recording` asks for them.
+std::vector<OutputFile> recorded_files(const NetworkLog& log, const Recording& recording);
 
 }  // namespace astra

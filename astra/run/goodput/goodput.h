@@ -3,7 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "astra/run/goodput/interval_search.h"
+#include <map>
+#include <utility>
+#include "astra/run/goodput/run_trials.h"
 
 // How long a whole training run takes on a cluster whose parts fail.
 
@@ -56,5 +58,27 @@ void add_curve(Goodput& goodput, const GoodputOptions& request);
 /// opens with `name` unless that is empty.
 std::optional<Goodput> goodput_or_warning(const TimedJob& job, const GoodputOptions& request,
                                           const std::string& name, Notes& notes);
+
+/// The outlooks of a sweep's plans, which are too many to simulate one by one. An outlook is absent
+/// where the run cannot finish.
+class PlanOutlooks {
+ public:
+  explicit PlanOutlooks(GoodputOptions request);
+
+  std::optional<Outlook> simulate(const TimedJob& job) const;
+
+  /// Simulates the first plan on each topology with each checkpoint time. Later ones take its
+  /// goodput, and its days in proportion to their iteration time.
+  std::optional<Outlook> estimate(const TimedJob& job);
+
+ private:
+  struct Simulated {
+    Seconds iteration;
+    std::optional<Outlook> outlook;
+  };
+
+  GoodputOptions request_;
+  std::map<std::pair<const Topology*, double>, Simulated> simulated_;
+};
 
 }  // namespace astra

@@ -1,4 +1,4 @@
-#include "astra/run/goodput/interval_search.h"
+#include "astra/run/goodput/run_trials.h"
 
 #include <algorithm>
 #include <cmath>

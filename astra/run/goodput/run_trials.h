@@ -5,6 +5,7 @@
 #include <functional>
 #include <vector>
 
+#include <optional>
 #include "astra/run/goodput/scenario.h"
 
 // One trial is a whole training run. It stops for a checkpoint after each `interval` iterations,
@@ -72,5 +73,18 @@ double expected_stretch(const Scenario& scenario, std::int64_t interval);
 
 /// Whether it stays within both limits.
 bool can_finish(const Scenario& scenario, std::int64_t interval);
+
+/// The iterations between checkpoints that give the shortest mean run, found by running trials at
+/// many. Nothing if the run can finish at none.
+std::optional<std::int64_t> best_interval(const Scenario& scenario, const Sampling& sampling);
+
+struct IntervalPoint {
+  std::int64_t interval = 1;
+  Seconds mean;  ///< Of the whole run.
+};
+
+/// From an eighth to eight times the `best`, as far as the run stays of a like length.
+std::vector<IntervalPoint> interval_curve(const Scenario& scenario, std::int64_t best,
+                                          const Sampling& sampling);
 
 }  // namespace astra

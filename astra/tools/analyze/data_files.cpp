@@ -3,10 +3,10 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "astra/report/sections/fabric.h"
+#include "astra/report/sections/description.h"
 #include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
-#include "astra/tools/analyze/reports.h"
+#include "astra/tools/analyze/log_analysis.h"
 
 namespace astra {
 namespace {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <utility>
 #include "astra/measured/logs/log.h"
 #include "astra/measured/logs/sample.h"
 #include "astra/run/simulate.h"
@@ -46,5 +47,16 @@ AnalysedLog analysed(MeasuredLog log);
 
 /// Simulates each comparable series on the analysis's cluster, and warns of those that it cannot.
 void hold_against_cluster(LogAnalysis& analysis, Notes& notes);
+
+/// Sizes and bandwidths are in the units of the tool that wrote each log.
+std::string logs_table(const LogAnalysis& analysis, const Notes& notes);
+/// One sentence on the comparison with the cluster, which the analysis must have.
+std::string logs_verdict(const LogAnalysis& analysis);
+
+std::string logs_json(const LogAnalysis& analysis, const Notes& notes);
+/// By file name: each list of the JSON, but the files', that has rows.
+std::vector<std::pair<std::string, std::string>> logs_csv(const LogAnalysis& analysis);
+
+std::string logs_page(const LogAnalysis& analysis, const Notes& notes);
 
 }  // namespace astra

@@ -7,8 +7,8 @@
 
 #include "astra/report/page/chart.h"
 #include "astra/report/page/page.h"
-#include "astra/report/sections/fabric.h"
-#include "astra/tools/analyze/reports.h"
+#include "astra/report/sections/description.h"
+#include "astra/tools/analyze/log_analysis.h"
 
 namespace astra {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "astra/report/sections/fabric.h"
+#include "astra/report/sections/description.h"
 #include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
-#include "astra/tools/analyze/reports.h"
+#include "astra/tools/analyze/log_analysis.h"
 #include "system/input/text/quantity.h"
 #include "workload/text/aicb_log.h"
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "astra/measured/runs/measurement_file.h"
-#include "astra/tools/analyze/reports.h"
+#include "astra/tools/analyze/log_analysis.h"
 
 namespace astra {
 

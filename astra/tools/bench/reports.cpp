@@ -1,13 +1,18 @@
-#include "astra/tools/bench/reports.h"
+#include "astra/tools/bench/tool.h"
 
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 
-#include "astra/report/sections/fabric.h"
+#include <string>
+#include <vector>
+#include "astra/measured/fleet/fleet.h"
+#include "astra/report/sections/description.h"
 #include "astra/report/sections/fleet_format.h"
 #include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
+#include "astra/run/bench.h"
+#include "astra/run/settings_parts.h"
 
 namespace astra {
 namespace {
@@ -55,8 +60,7 @@ double mean_busbw(const std::vector<BenchRow>& rows) {
   return mean;
 }
 
-}  // namespace
-
+/// As nccl-tests prints it, so that its readers take it. Both placements have the same figures.
 std::string nccl_table(const Bench& bench, const std::vector<BenchRow>& rows,
                        const Topology& topology, const Method& method, const Notes& notes) {
   std::string text =
@@ -99,6 +103,7 @@ std::string bench_json(const Bench& bench, const std::vector<BenchRow>& rows,
                     {"warnings", notes.warnings()}});
 }
 
+/// SuperBench's results: a line for each node.
 std::string fleet_jsonl(const Fleet& fleet) {
   Table table{.columns = {"node"}};
   table.columns.insert(table.columns.end(), fleet.metrics.begin(), fleet.metrics.end());
@@ -106,6 +111,23 @@ std::string fleet_jsonl(const Fleet& fleet) {
     table.rows.push_back(with_figures({fleet.nodes[node]}, fleet.values[node]));
   }
   return json_lines(table);
+}
+
+}  // namespace
+
+Reports reports_of(const BenchRequest& request, const BenchResult& result, Notes& notes) {
+  const auto& [bench, topology, settings, rows, fleet] = result;
+  Reports reports{.receipt = Reports::Receipt::kNone};
+  if (fleet) {
+    reports.table = reports.json = fleet_jsonl(*fleet);
+    reports.files = {{"fleet.jsonl", reports.json}};
+  } else {
+    reports.table = nccl_table(bench, rows, topology, settings, notes);
+    reports.json = bench_json(bench, rows, topology, settings, notes);
+    reports.files = {{"bench.txt", reports.table}, {"bench.json", reports.json}};
+  }
+  if (!request.output.names_a_place()) reports.files.clear();
+  return reports;
 }
 
 }  // namespace astra

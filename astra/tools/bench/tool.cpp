@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "astra/measured/logs/nccl_tests.h"
-#include "astra/tools/bench/reports.h"
 #include "system/collective/nccl/forced_rings.h"
 
 namespace astra {
@@ -79,21 +78,6 @@ BenchResult run_tool(const BenchRequest& request, Context& context) {
     warn_of_unused_rings(settings.forced_rings, context.notes);
   }
   return result;
-}
-
-Reports reports_of(const BenchRequest& request, const BenchResult& result, Notes& notes) {
-  const auto& [bench, topology, settings, rows, fleet] = result;
-  Reports reports{.receipt = Reports::Receipt::kNone};
-  if (fleet) {
-    reports.table = reports.json = fleet_jsonl(*fleet);
-    reports.files = {{"fleet.jsonl", reports.json}};
-  } else {
-    reports.table = nccl_table(bench, rows, topology, settings, notes);
-    reports.json = bench_json(bench, rows, topology, settings, notes);
-    reports.files = {{"bench.txt", reports.table}, {"bench.json", reports.json}};
-  }
-  if (!request.output.names_a_place()) reports.files.clear();
-  return reports;
 }
 
 }  // namespace astra

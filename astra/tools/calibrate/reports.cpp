@@ -1,13 +1,16 @@
-#include "astra/tools/calibrate/reports.h"
+#include "astra/tools/calibrate/tool.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include <string>
+#include <vector>
 #include "astra/measured/runs/accuracy.h"
 #include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
+#include "astra/tools/calibrate/calibrate.h"
 
 namespace astra {
 namespace {
@@ -71,8 +74,7 @@ Json errors_json(const Fit& fit, Grouping group_of) {
       .renamed({"group", "rows", "before_percent", "after_percent", "left_out_percent"});
 }
 
-}  // namespace
-
+/// Each constant before and after, and the errors by family and by set.
 std::string calibration_table(const std::vector<Fit>& fits) {
   std::string text;
   for (const Fit& fit : fits) {
@@ -110,6 +112,7 @@ std::string calibration_json(const std::vector<Fit>& fits) {
   return json_text({{"schema", 1}, {"fits", list}});
 }
 
+/// Each row's three errors.
 std::string calibration_csv(const std::vector<Fit>& fits) {
   CsvWriter csv({"file", "line", "case", "set", "family", "before_percent", "after_percent",
                  "left_out_percent"},
@@ -122,6 +125,16 @@ std::string calibration_csv(const std::vector<Fit>& fits) {
     }
   }
   return csv.finish();
+}
+
+}  // namespace
+
+Reports reports_of(const CalibrateRequest& /*request*/, const Calibration& calibration,
+                   Notes& /*notes*/) {
+  const auto& [fits, profile] = calibration;
+  return {{{"profile.json", profile_json(profile)}, {"calibration.csv", calibration_csv(fits)}},
+          calibration_table(fits),
+          calibration_json(fits)};
 }
 
 }  // namespace astra

@@ -2,7 +2,6 @@
 
 #include "astra/measured/runs/measurement_file.h"
 #include "astra/run/backends.h"
-#include "astra/tools/calibrate/reports.h"
 
 namespace astra {
 namespace {
@@ -53,14 +52,6 @@ Calibration run_tool(const CalibrateRequest& request, Context& context) {
   const std::vector<Fit> fits =
       calibrate(measurements_of(request, context.notes), settings, options, context.notes);
   return {fits, with_fits(start, fits)};
-}
-
-Reports reports_of(const CalibrateRequest& /*request*/, const Calibration& calibration,
-                   Notes& /*notes*/) {
-  const auto& [fits, profile] = calibration;
-  return {{{"profile.json", profile_json(profile)}, {"calibration.csv", calibration_csv(fits)}},
-          calibration_table(fits),
-          calibration_json(fits)};
 }
 
 }  // namespace astra

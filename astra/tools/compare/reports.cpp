@@ -1,13 +1,14 @@
-#include "astra/tools/compare/reports.h"
+#include "astra/tools/compare/tool.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include <string>
+#include <vector>
 #include "astra/report/page/page.h"
 #include "astra/report/sections/description.h"
-#include "astra/report/sections/fabric.h"
 #include "astra/report/sections/goodput.h"
 #include "astra/report/table/formats.h"
 #include "astra/report/text/part_names.h"
@@ -130,8 +131,6 @@ page::Section whole_runs(const Comparison& comparison) {
   return section;
 }
 
-}  // namespace
-
 std::string comparison_table(const Comparison& comparison) {
   const std::vector<Variant>& variants = comparison.variants;
   std::string text = fmt::format("Job  {}\n", terminal_text(job_names(comparison)));
@@ -205,6 +204,7 @@ std::string comparison_page(const Comparison& comparison) {
   return page::html(page);
 }
 
+/// A line for each run.
 std::string comparison_csv(const Comparison& comparison) {
   Table table{
       .columns = {"variant", "backend", "gpus", "seed", "total_us", "compute_us", "bubble_us"}};
@@ -223,6 +223,18 @@ std::string comparison_csv(const Comparison& comparison) {
     }
   }
   return csv_of(table, "{:.6f}");
+}
+
+}  // namespace
+
+Reports reports_of(const CompareRequest& /*request*/, const Comparison& comparison,
+                   Notes& /*notes*/) {
+  const std::string json = comparison_json(comparison);
+  return {{{"compare.csv", comparison_csv(comparison)},
+           {"compare.json", json},
+           {"report.html", comparison_page(comparison)}},
+          comparison_table(comparison),
+          json};
 }
 
 }  // namespace astra

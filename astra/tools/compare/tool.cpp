@@ -156,14 +156,4 @@ Comparison run_tool(const CompareRequest& request, Context& context) {
   return comparison;
 }
 
-Reports reports_of(const CompareRequest& /*request*/, const Comparison& comparison,
-                   Notes& /*notes*/) {
-  const std::string json = comparison_json(comparison);
-  return {{{"compare.csv", comparison_csv(comparison)},
-           {"compare.json", json},
-           {"report.html", comparison_page(comparison)}},
-          comparison_table(comparison),
-          json};
-}
-
 }  // namespace astra

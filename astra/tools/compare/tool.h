@@ -1,8 +1,10 @@
 #pragma once
 
+#include <vector>
 #include "astra/request/form/tool.h"
 #include "astra/request/simulation_request.h"
-#include "astra/tools/compare/reports.h"
+#include "astra/run/goodput/goodput.h"
+#include "astra/run/variants.h"
 
 namespace astra {
 
@@ -26,6 +28,17 @@ combination is run.
       this, "seeds", "N", "runs of each, from --seed upwards (default: 5)", whole(1, 10'000), 5};
 
   Form form();
+};
+
+/// All that the reports of a comparison are made from.
+struct Comparison {
+  std::vector<Variant> variants;
+  std::vector<VariantResult> results;
+  const Notes& notes;
+  /// Empty unless whole runs were asked for; then absent for a variant that cannot finish.
+  std::vector<std::optional<Goodput>> goodputs;
+  /// How many variants in a row are the jobs of one run. The first run's are the baselines.
+  std::size_t jobs = 1;
 };
 
 Comparison run_tool(const CompareRequest& request, Context& context);

@@ -1,11 +1,16 @@
-#include "astra/tools/diagnose/reports.h"
+#include "astra/tools/diagnose/tool.h"
 
 #include <fmt/format.h>
 
 #include <set>
 #include <vector>
 
+#include <string>
+#include "astra/measured/fleet/diagnosis.h"
+#include "astra/report/sections/fleet_format.h"
 #include "astra/report/table/formats.h"
+
+// A fleet's diagnosis, with SuperBench's keys and rounding.
 
 namespace astra {
 namespace {
@@ -22,8 +27,7 @@ std::string diagnosis_text(const Table& table, FleetFormat format) {
                                       : json_lines(table, kAbsent);
 }
 
-}  // namespace
-
+/// The defective nodes, with their reasons and the figures that the rules read.
 std::string defective_nodes_text(const Fleet& fleet, const Diagnosis& diagnosis,
                                  FleetFormat format) {
   Table table{.columns = {"index", "Category", "Defective Details"}};
@@ -44,6 +48,7 @@ std::string defective_nodes_text(const Fleet& fleet, const Diagnosis& diagnosis,
   return diagnosis_text(table, format);
 }
 
+/// Every node, with its verdict and all its values.
 std::string all_nodes_text(const Fleet& fleet, const Diagnosis& diagnosis, FleetFormat format) {
   Table table{.columns = {"index", "Accept", "Number Of Issues", "Category", "Defective Details"}};
   if (format == FleetFormat::kJson) {
@@ -60,6 +65,19 @@ std::string all_nodes_text(const Fleet& fleet, const Diagnosis& diagnosis, Fleet
                                          fleet.values[node.node]);
   }
   return diagnosis_text(table, format);
+}
+
+}  // namespace
+
+Reports reports_of(const DiagnoseRequest& request, const DiagnoseResult& result, Notes& /*notes*/) {
+  const auto& [format, fleet, diagnosis] = result;
+  const auto text_of = request.all ? all_nodes_text : defective_nodes_text;
+  Reports reports =
+      fleet_reports(text_of(fleet, diagnosis, format), "diagnosis_summary", format, request.output);
+  reports.once_shown =
+      [count = fmt::format("Defective nodes: {} of {}.", diagnosis.defective.size(),
+                           fleet.nodes.size())](Context& context) { context.tell(count); };
+  return reports;
 }
 
 }  // namespace astra

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "astra/tools/diagnose/reports.h"
-
 namespace astra {
 namespace {
 
@@ -62,17 +60,6 @@ DiagnoseResult run_tool(const DiagnoseRequest& request, Context& context) {
                                                  path));
   }
   return result;
-}
-
-Reports reports_of(const DiagnoseRequest& request, const DiagnoseResult& result, Notes& /*notes*/) {
-  const auto& [format, fleet, diagnosis] = result;
-  const auto text_of = request.all ? all_nodes_text : defective_nodes_text;
-  Reports reports =
-      fleet_reports(text_of(fleet, diagnosis, format), "diagnosis_summary", format, request.output);
-  reports.once_shown =
-      [count = fmt::format("Defective nodes: {} of {}.", diagnosis.defective.size(),
-                           fleet.nodes.size())](Context& context) { context.tell(count); };
-  return reports;
 }
 
 }  // namespace astra

@@ -2,7 +2,7 @@
 
 #include "astra/measured/fleet/diagnosis.h"
 #include "astra/measured/fleet/fleet_bench.h"
-#include "astra/report/sections/fleet_reports.h"
+#include "astra/report/sections/fleet_format.h"
 #include "astra/request/network_fields.h"
 
 namespace astra {

@@ -1,5 +1,3 @@
-#include "astra/tools/goodput/reports.h"
-
 #include <fmt/core.h>
 
 #include <cmath>
@@ -9,32 +7,53 @@
 #include "astra/report/sections/goodput.h"
 #include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
+#include "astra/tools/goodput/tool.h"
 
 namespace astra {
+namespace {
 
-std::string goodput_table(const GoodputReport& report) {
-  return description_lines(report.inputs, kScenarioNameWidth) + goodput_summary(report.goodput) +
-         assumption_lines(report.notes);
+/// What gave the iteration time.
+Description iteration_description(const GoodputResult& result) {
+  const std::string source =
+      result.settings
+          ? fmt::format("its iteration is simulated on the {} backend", result.settings->backend)
+          : "its iteration time is given";
+  Description inputs{
+      {"Job", fmt::format("{} on {} GPUs; {}", result.job.name, with_commas(result.gpus), source)}};
+  if (result.topology) inputs.push_back({"Cluster", cluster_line(*result.topology)});
+  if (result.settings) {
+    for (auto& item : disturbance_description(*result.settings)) inputs.push_back(std::move(item));
+  }
+  return inputs;
 }
 
-std::string goodput_json(const GoodputReport& report) {
+std::string goodput_json(const GoodputResult& result, const Notes& notes) {
   Json root{{"schema", 1},
-            {"job", report.job},
-            {"gpus", std::llround(report.goodput.scenario.parts[kGpuFailure])}};
-  add_goodput_json(root, report.goodput);
-  add_notes_json(root, report.notes);
+            {"job", result.job.name},
+            {"gpus", std::llround(result.goodput.scenario.parts[kGpuFailure])}};
+  add_goodput_json(root, result.goodput);
+  add_notes_json(root, notes);
   return json_text(root);
 }
 
-std::string goodput_page(const GoodputReport& report) {
-  const std::vector<page::Item> scenario = scenario_description(report.goodput);
-  std::vector<page::Item> inputs = report.inputs;
+std::string goodput_page(const GoodputResult& result, Description inputs, const Notes& notes) {
+  const Description scenario = scenario_description(result.goodput);
   inputs.insert(inputs.end(), scenario.begin(), scenario.end());
-  return page::html(
-      {fmt::format("Goodput of {} on {} GPUs", report.job,
-                   with_commas(report.goodput.scenario.parts[kGpuFailure])),
-       scenario.front().text,
-       {goodput_section(report.goodput), page::inputs_section(inputs, report.notes)}});
+  return page::html({fmt::format("Goodput of {} on {} GPUs", result.job.name,
+                                 with_commas(result.goodput.scenario.parts[kGpuFailure])),
+                     scenario.front().text,
+                     {goodput_section(result.goodput), page::inputs_section(inputs, notes)}});
+}
+
+}  // namespace
+
+Reports reports_of(const GoodputRequest& /*request*/, const GoodputResult& result, Notes& notes) {
+  const Description inputs = iteration_description(result);
+  const std::string json = goodput_json(result, notes);
+  return {{{"goodput.json", json}, {"report.html", goodput_page(result, inputs, notes)}},
+          description_lines(inputs, kScenarioNameWidth) + goodput_summary(result.goodput) +
+              assumption_lines(notes),
+          json};
 }
 
 }  // namespace astra

@@ -3,11 +3,7 @@
 #include <fmt/core.h>
 
 #include "astra/report/sections/description.h"
-#include "astra/report/sections/fabric.h"
-#include "astra/report/sections/goodput.h"
-#include "astra/report/text/text_output.h"
 #include "astra/run/iteration.h"
-#include "astra/tools/goodput/reports.h"
 #include "workload/training/plan_check.h"
 
 namespace astra {
@@ -93,26 +89,6 @@ GoodputResult run_tool(const GoodputRequest& request, Context& context) {
   result.goodput = simulate_goodput(scenario, options, context.notes);
   add_curve(result.goodput, options);
   return result;
-}
-
-Reports reports_of(const GoodputRequest& /*request*/, const GoodputResult& result, Notes& notes) {
-  const std::string source =
-      result.settings
-          ? fmt::format("its iteration is simulated on the {} backend", result.settings->backend)
-          : "its iteration time is given";
-  GoodputReport report{result.job.name,
-                       {{"Job", fmt::format("{} on {} GPUs; {}", result.job.name,
-                                            with_commas(result.gpus), source)}},
-                       result.goodput,
-                       notes};
-  if (result.topology) report.inputs.push_back({"Cluster", cluster_line(*result.topology)});
-  if (result.settings) {
-    for (auto& item : disturbance_description(*result.settings))
-      report.inputs.push_back(std::move(item));
-  }
-  const std::string json = goodput_json(report);
-  return {
-      {{"goodput.json", json}, {"report.html", goodput_page(report)}}, goodput_table(report), json};
 }
 
 }  // namespace astra

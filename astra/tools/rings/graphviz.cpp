@@ -1,4 +1,4 @@
-#include "astra/tools/rings/graphviz.h"
+#include "astra/tools/rings/tool.h"
 
 #include <fmt/core.h>
 #include <spawn.h>

@@ -1,4 +1,4 @@
-#include "astra/tools/rings/reports.h"
+#include "astra/tools/rings/tool.h"
 
 #include <fmt/core.h>
 
@@ -7,6 +7,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include <string>
+#include "astra/measured/channels/channel_map.h"
 #include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
 #include "system/input/text/quantity.h"
@@ -157,6 +159,29 @@ Json communicator_json(const CommunicatorMap& communicator) {
   return json;
 }
 
+std::string channels_json(const ChannelMap& map, const Notes& notes) {
+  Json communicators = Json::array();
+  for (const CommunicatorMap& communicator : map.communicators) {
+    communicators.push_back(communicator_json(communicator));
+  }
+  return json_text({{"schema", 1},
+                    {"library", map.library},
+                    {"lines", map.lines},
+                    {"lines_not_understood", map.lines_not_understood},
+                    {"communicators", std::move(communicators)},
+                    {"warnings", notes.warnings()}});
+}
+
+/// Beyond this, dot takes minutes and nobody can read the picture.
+constexpr std::ptrdiff_t kMostDrawnLines = 20'000;
+
+OutputFile picture(const std::string& dot, const std::string& format) {
+  if (std::ranges::count(dot, '\n') > kMostDrawnLines) {
+    throw InputError("this is too much for one picture; choose a --channel or a --communicator");
+  }
+  return {"rings." + format, render_with_dot(dot, format)};
+}
+
 }  // namespace
 
 std::string channels_dot(const ChannelMap& map) {
@@ -178,17 +203,13 @@ std::string channels_dot(const ChannelMap& map) {
                      drawing.dot());
 }
 
-std::string channels_json(const ChannelMap& map, const Notes& notes) {
-  Json communicators = Json::array();
-  for (const CommunicatorMap& communicator : map.communicators) {
-    communicators.push_back(communicator_json(communicator));
-  }
-  return json_text({{"schema", 1},
-                    {"library", map.library},
-                    {"lines", map.lines},
-                    {"lines_not_understood", map.lines_not_understood},
-                    {"communicators", std::move(communicators)},
-                    {"warnings", notes.warnings()}});
+Reports reports_of(const RingsRequest& request, const ChannelMap& map, Notes& notes) {
+  Reports reports{.table = channels_dot(map), .receipt = Reports::Receipt::kAside};
+  if (request.output.json) reports.json = channels_json(map, notes);
+  if (request.saves()) reports.files.push_back({"rings.dot", reports.table});
+  if (const auto format = request.draw.get())
+    reports.files.push_back(picture(reports.table, *format));
+  return reports;
 }
 
 }  // namespace astra

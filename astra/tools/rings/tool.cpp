@@ -4,15 +4,10 @@
 
 #include <algorithm>
 
-#include "astra/tools/rings/graphviz.h"
-#include "astra/tools/rings/reports.h"
-
 namespace astra {
 namespace {
 
 constexpr int kMostPlannedGpus = 1 << 14;
-/// Beyond this, dot takes minutes and nobody can read the picture.
-constexpr std::ptrdiff_t kMostDrawnLines = 20'000;
 
 ChannelMap planned_map(const RingsRequest& request, Context& context) {
   const Topology topology = read_cluster(request.network, context.notes);
@@ -47,13 +42,6 @@ void keep_channel(int channel, ChannelMap& map) {
   if (kept == 0) throw InputError(fmt::format("there is no channel {}; try 0", channel));
 }
 
-OutputFile picture(const std::string& dot, const std::string& format) {
-  if (std::ranges::count(dot, '\n') > kMostDrawnLines) {
-    throw InputError("this is too much for one picture; choose a --channel or a --communicator");
-  }
-  return {"rings." + format, render_with_dot(dot, format)};
-}
-
 }  // namespace
 
 Form RingsRequest::form() {
@@ -74,15 +62,6 @@ ChannelMap run_tool(const RingsRequest& request, Context& context) {
   if (const auto channel = request.channel.get()) keep_channel(*channel, map);
   warn_of_slow_edges(map, context.notes);
   return map;
-}
-
-Reports reports_of(const RingsRequest& request, const ChannelMap& map, Notes& notes) {
-  Reports reports{.table = channels_dot(map), .receipt = Reports::Receipt::kAside};
-  if (request.output.json) reports.json = channels_json(map, notes);
-  if (request.saves()) reports.files.push_back({"rings.dot", reports.table});
-  if (const auto format = request.draw.get())
-    reports.files.push_back(picture(reports.table, *format));
-  return reports;
 }
 
 }  // namespace astra

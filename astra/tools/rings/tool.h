@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include <string>
 #include "astra/measured/channels/channel_map.h"
 #include "astra/request/form/tool.h"
 #include "astra/request/network_fields.h"
@@ -40,5 +41,12 @@ Usage: simai rings LOG [--draw svg]
 
 ChannelMap run_tool(const RingsRequest& request, Context& context);
 Reports reports_of(const RingsRequest& request, const ChannelMap& map, Notes& notes);
+
+/// Graphviz, with a box for each ring, tree and CollNet layout. Channels that are alike share one.
+std::string channels_dot(const ChannelMap& map);
+
+/// The picture that Graphviz's `dot` makes of a graph, in a format such as "svg". Throws a RunError
+/// if `dot` is not on the PATH, or fails.
+std::string render_with_dot(const std::string& graph, const std::string& format);
 
 }  // namespace astra

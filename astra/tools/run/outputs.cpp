@@ -1,12 +1,9 @@
 #include <filesystem>
 
-#include "astra/report/sections/recorded_files.h"
-#include "astra/tools/run/page/run_page.h"
+#include "astra/report/sections/network_log.h"
 #include "astra/tools/run/reports/report.h"
 #include "astra/tools/run/tool.h"
-#include "astra/tools/run/traces/communication.h"
-#include "astra/tools/run/traces/csv_files.h"
-#include "astra/tools/run/traces/trace.h"
+#include "astra/tools/run/traces/traces.h"
 
 // Which reports a run gives.
 

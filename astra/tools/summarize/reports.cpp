@@ -1,11 +1,15 @@
-#include "astra/tools/summarize/reports.h"
+#include "astra/tools/summarize/tool.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <vector>
 
+#include <optional>
+#include <string>
 #include "astra/report/table/formats.h"
+
+// A fleet's summary, with SuperBench's keys and rounding.
 
 namespace astra {
 namespace {
@@ -56,8 +60,7 @@ std::string statistics_markdown(const FleetSummary& summary) {
   return text;
 }
 
-}  // namespace
-
+/// All three tables, or `only` one. CSV holds one, by default the statistics.
 std::string fleet_summary_text(const Fleet& fleet, const FleetSummary& summary, FleetFormat format,
                                std::optional<SummaryTable> only) {
   if (format == FleetFormat::kCsv) {
@@ -81,6 +84,15 @@ std::string fleet_summary_text(const Fleet& fleet, const FleetSummary& summary, 
   }
   return format == FleetFormat::kJson ? fmt::format("{{\"schema\": {}{}}}\n", kFleetSchema, text)
                                       : text;
+}
+
+}  // namespace
+
+Reports reports_of(const SummarizeRequest& request, const SummarizeResult& result,
+                   Notes& /*notes*/) {
+  const auto& [format, fleet, summary] = result;
+  return fleet_reports(fleet_summary_text(fleet, summary, format, request.table.get()),
+                       "results_summary", format, request.output);
 }
 
 }  // namespace astra

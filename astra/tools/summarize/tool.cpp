@@ -12,11 +12,4 @@ SummarizeResult run_tool(const SummarizeRequest& request, Context& context) {
   return result;
 }
 
-Reports reports_of(const SummarizeRequest& request, const SummarizeResult& result,
-                   Notes& /*notes*/) {
-  const auto& [format, fleet, summary] = result;
-  return fleet_reports(fleet_summary_text(fleet, summary, format, request.table.get()),
-                       "results_summary", format, request.output);
-}
-
 }  // namespace astra

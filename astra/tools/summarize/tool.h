@@ -1,10 +1,18 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include "astra/measured/fleet/fleet_summary.h"
-#include "astra/report/sections/fleet_reports.h"
-#include "astra/tools/summarize/reports.h"
+#include "astra/report/sections/fleet_format.h"
 
 namespace astra {
+
+enum class SummaryTable : std::uint8_t { kStatistics, kOutliers, kCorrelation };
+
+inline constexpr auto kSummaryTables =
+    std::to_array<Named<SummaryTable>>({{"statistics", SummaryTable::kStatistics},
+                                        {"outliers", SummaryTable::kOutliers},
+                                        {"correlation", SummaryTable::kCorrelation}});
 
 struct SummarizeRequest : Fields {
   static constexpr std::string_view kUsage =

@@ -2,7 +2,6 @@
 #include <future>
 
 #include "astra/run/backends.h"
-#include "astra/tools/sweep/reports/study_report.h"
 #include "astra/tools/sweep/reports/sweep_report.h"
 #include "astra/tools/sweep/tool.h"
 

@@ -5,9 +5,9 @@
 #include <numeric>
 #include <set>
 
-#include "astra/report/sections/fabric.h"
+#include "astra/report/sections/description.h"
 #include "astra/report/text/text_output.h"
-#include "astra/tools/topo/reports.h"
+#include "astra/tools/topo/tool.h"
 #include "network/topology/tiers.h"
 
 namespace astra {

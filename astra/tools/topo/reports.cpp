@@ -1,14 +1,18 @@
-#include "astra/tools/topo/reports.h"
+#include "astra/tools/topo/tool.h"
 
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
-#include "astra/report/sections/fabric.h"
+#include <string>
+#include "astra/report/sections/description.h"
 #include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
+#include "network/routing/fabric_figures.h"
+#include "network/topology/topology.h"
 
 namespace astra {
+namespace {
 
 std::string fabric_table(const Topology& topology, const FabricFigures& figures) {
   const auto terabits = [](Rate rate) {
@@ -45,6 +49,16 @@ std::string fabric_json(const Topology& topology, const FabricFigures& figures) 
                                {"up_gbps", in_gigabits_per_second(tier.up)}});
   }
   return json_text(json);
+}
+
+}  // namespace
+
+Reports reports_of(const TopoRequest& request, const TopoResult& result, Notes& /*notes*/) {
+  Reports reports{.table = fabric_table(result.topology, result.figures),
+                  .json = fabric_json(result.topology, result.figures)};
+  if (result.converted) reports.files.push_back(*result.converted);
+  if (request.draw) reports.files.push_back({"topology.svg", fabric_svg(result.topology)});
+  return reports;
 }
 
 }  // namespace astra

@@ -1,6 +1,5 @@
 #include "astra/tools/topo/tool.h"
 
-#include "astra/tools/topo/reports.h"
 #include "network/formats/formats.h"
 
 namespace astra {
@@ -39,14 +38,6 @@ TopoResult run_tool(const TopoRequest& request, Context& context) {
   }
   result.figures = describe(result.topology, context.notes);
   return result;
-}
-
-Reports reports_of(const TopoRequest& request, const TopoResult& result, Notes& /*notes*/) {
-  Reports reports{.table = fabric_table(result.topology, result.figures),
-                  .json = fabric_json(result.topology, result.figures)};
-  if (result.converted) reports.files.push_back(*result.converted);
-  if (request.draw) reports.files.push_back({"topology.svg", fabric_svg(result.topology)});
-  return reports;
 }
 
 }  // namespace astra

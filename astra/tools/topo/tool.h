@@ -35,4 +35,9 @@ struct TopoResult {
 TopoResult run_tool(const TopoRequest& request, Context& context);
 Reports reports_of(const TopoRequest& request, const TopoResult& result, Notes& notes);
 
+/// Tier above tier. Of a large fabric, only the first GPUs and the switches above them.
+std::string fabric_svg(const Topology& topology);
+/// Every device and link, for Graphviz.
+std::string fabric_dot(const Topology& topology);
+
 }  // namespace astra

@@ -1,4 +1,4 @@
-#include "astra/tools/traffic/flow_list.h"
+#include "astra/tools/traffic/tool.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "astra/tools/traffic/reports.h"
+#include "astra/tools/traffic/tool.h"
 
 #include <fmt/format.h>
 
@@ -6,9 +6,11 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "astra/report/sections/fabric.h"
+#include <string>
+#include "astra/report/sections/description.h"
 #include "astra/report/sections/network_log.h"
 #include "astra/report/text/text_output.h"
+#include "astra/run/settings_parts.h"
 #include "system/core/statistics.h"
 #include "system/input/text/quantity.h"
 
@@ -35,8 +37,6 @@ double completion_us(const FlowResult& result) { return in_microseconds(result.c
 Time last_finish(const std::vector<FlowResult>& results) {
   return std::ranges::max(results, {}, &FlowResult::finish).finish;
 }
-
-}  // namespace
 
 std::string flows_table(const NetworkLog& log, const Topology& topology, const Method& method) {
   const std::vector<FlowResult>& results = log.flows;
@@ -68,6 +68,17 @@ std::string flows_json(const NetworkLog& log, const Topology& topology, const Me
   json["topology"] = topology_json(topology);
   add_packets_json(json, log, topology);
   return json_text(json);
+}
+
+}  // namespace
+
+Reports reports_of(const TrafficRequest& /*request*/, const TrafficResult& result,
+                   Notes& /*notes*/) {
+  const auto& [topology, settings, log] = result;
+  Reports reports{recorded_files(log, {true, settings.recording.series_interval}),
+                  flows_table(log, topology, settings), flows_json(log, topology, settings)};
+  reports.files.push_back({"traffic.json", reports.json});
+  return reports;
 }
 
 }  // namespace astra

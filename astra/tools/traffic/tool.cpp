@@ -5,11 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "astra/report/sections/recorded_files.h"
 #include "astra/run/backends.h"
 #include "astra/run/traffic.h"
-#include "astra/tools/traffic/flow_list.h"
-#include "astra/tools/traffic/reports.h"
 
 namespace astra {
 namespace {
@@ -45,15 +42,6 @@ TrafficResult run_tool(const TrafficRequest& request, Context& context) {
   log = run_flows(chosen_flows(request, topology.shape, settings.seed), topology, settings,
                   context.notes);
   return result;
-}
-
-Reports reports_of(const TrafficRequest& /*request*/, const TrafficResult& result,
-                   Notes& /*notes*/) {
-  const auto& [topology, settings, log] = result;
-  Reports reports{recorded_files(log, {true, settings.recording.series_interval}),
-                  flows_table(log, topology, settings), flows_json(log, topology, settings)};
-  reports.files.push_back({"traffic.json", reports.json});
-  return reports;
 }
 
 }  // namespace astra

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <vector>
 #include "astra/request/form/tool.h"
 #include "astra/request/network_fields.h"
 #include "system/core/limits.h"
+#include "system/input/text/text_input.h"
+#include "system/result/network_log.h"
 
 namespace astra {
 
@@ -41,5 +44,9 @@ struct TrafficResult {
 
 TrafficResult run_tool(const TrafficRequest& request, Context& context);
 Reports reports_of(const TrafficRequest& request, const TrafficResult& result, Notes& notes);
+
+/// A flow a line: source, destination, size and start, or as a heading orders and names them.
+/// A start with no unit is in µs.
+std::vector<Flow> read_flows(const TextFile& file, int gpus);
 
 }  // namespace astra

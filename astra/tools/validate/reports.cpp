@@ -1,4 +1,4 @@
-#include "astra/tools/validate/reports.h"
+#include "astra/tools/validate/tool.h"
 
 #include <fmt/format.h>
 
@@ -6,6 +6,8 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include <string>
+#include <vector>
 #include "astra/report/page/chart.h"
 #include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
@@ -64,25 +66,7 @@ Table worst_rows(const Validation& validation, int count) {
   return table;
 }
 
-}  // namespace
-
-std::string validation_csv(const Validation& validation) {
-  const bool collectives = of_collectives(validation);
-  std::vector<std::string> times;
-  std::vector<std::string> memories;
-  for (const auto& [time, memory] : validation.forecasts) {
-    times.push_back(collectives ? fmt::format("{:.3f}", in_microseconds(time))
-                                : fmt::format("{:.6f}", in_seconds(time)));
-    memories.push_back(fmt::format("{:.3f}", in_gibibytes(memory)));
-  }
-  CsvTable table = validation.table;
-  table.set_column(collectives ? "predicted_us" : "predicted_s", std::move(times));
-  if (!collectives) table.set_column("predicted_memory_gb", std::move(memories));
-  std::string text = csv_line(table.columns);
-  for (const CsvTable::Row& row : table.rows) text += csv_line(row.cells);
-  return text;
-}
-
+/// The errors by group, the rankings, and the `worst` rows.
 std::string validation_table(const Validation& validation, int worst) {
   const Accuracy& accuracy = validation.accuracy;
   std::string text = fmt::format("Rows predicted: {}. With a measured time: {}.\n",
@@ -112,6 +96,7 @@ std::string validation_json(const Validation& validation) {
                         {"job", "plans", "first_choice_percent", "best_of_three_percent"})}});
 }
 
+/// Predicted against measured time.
 std::string validation_svg(const Validation& validation) {
   const bool collectives = of_collectives(validation);
   const auto in_unit = collectives ? in_microseconds : in_seconds;
@@ -130,6 +115,35 @@ std::string validation_svg(const Validation& validation) {
               .diagonal = true};
   for (auto& [set, points] : sets) chart.series.push_back({set, std::move(points)});
   return chart_svg(chart);
+}
+
+}  // namespace
+
+std::string validation_csv(const Validation& validation) {
+  const bool collectives = of_collectives(validation);
+  std::vector<std::string> times;
+  std::vector<std::string> memories;
+  for (const auto& [time, memory] : validation.forecasts) {
+    times.push_back(collectives ? fmt::format("{:.3f}", in_microseconds(time))
+                                : fmt::format("{:.6f}", in_seconds(time)));
+    memories.push_back(fmt::format("{:.3f}", in_gibibytes(memory)));
+  }
+  CsvTable table = validation.table;
+  table.set_column(collectives ? "predicted_us" : "predicted_s", std::move(times));
+  if (!collectives) table.set_column("predicted_memory_gb", std::move(memories));
+  std::string text = csv_line(table.columns);
+  for (const CsvTable::Row& row : table.rows) text += csv_line(row.cells);
+  return text;
+}
+
+Reports reports_of(const ValidateRequest& request, const Validation& validation, Notes& /*notes*/) {
+  std::filesystem::path name = request.csv_path().filename();
+  Reports reports{{{name, validation_csv(validation)}},
+                  validation_table(validation, request.worst.value()),
+                  validation_json(validation)};
+  if (request.plot)
+    reports.files.push_back({name.replace_extension("svg"), validation_svg(validation)});
+  return reports;
 }
 
 }  // namespace astra

@@ -47,14 +47,4 @@ Validation run_tool(const ValidateRequest& request, Context& context) {
   return validation;
 }
 
-Reports reports_of(const ValidateRequest& request, const Validation& validation, Notes& /*notes*/) {
-  std::filesystem::path name = request.csv_path().filename();
-  Reports reports{{{name, validation_csv(validation)}},
-                  validation_table(validation, request.worst.value()),
-                  validation_json(validation)};
-  if (request.plot)
-    reports.files.push_back({name.replace_extension("svg"), validation_svg(validation)});
-  return reports;
-}
-
 }  // namespace astra

@@ -2,9 +2,11 @@
 
 #include <filesystem>
 
+#include <string>
+#include <vector>
+#include "astra/measured/runs/accuracy.h"
 #include "astra/request/form/tool.h"
 #include "astra/request/network_fields.h"
-#include "astra/tools/validate/reports.h"
 
 namespace astra {
 
@@ -32,7 +34,18 @@ Usage: simai validate RUNS.csv [-o OUT.csv] [options]
   OutputFolder folder() const;
 };
 
+/// A table of runs, held against our predictions.
+struct Validation {
+  CsvTable table;
+  std::vector<Measurement> measurements;
+  std::vector<Forecast> forecasts;
+  Accuracy accuracy;
+};
+
 Validation run_tool(const ValidateRequest& request, Context& context);
 Reports reports_of(const ValidateRequest& request, const Validation& validation, Notes& notes);
+
+/// The table, with the predictions as further columns.
+std::string validation_csv(const Validation& validation);
 
 }  // namespace astra

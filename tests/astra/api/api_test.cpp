@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
-#include "astra/tools/run/traces/csv_files.h"
+#include "astra/tools/run/traces/traces.h"
 #include "network/faults/faults.h"
 #include "system/result/record.h"
 #include "tests/support.h"

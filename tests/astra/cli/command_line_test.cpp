@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "astra/tools/traffic/flow_list.h"
+#include "astra/tools/traffic/tool.h"
 #include "tests/support.h"
 
 namespace astra::test {

@@ -9,7 +9,7 @@
 #include "astra/tools/calibrate/calibrate.h"
 #include "astra/tools/calibrate/folds.h"
 #include "astra/tools/calibrate/least_squares.h"
-#include "astra/tools/validate/reports.h"
+#include "astra/tools/validate/tool.h"
 #include "tests/support.h"
 
 namespace astra::test {

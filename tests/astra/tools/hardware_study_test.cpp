@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "astra/tools/sweep/reports/study_report.h"
+#include "astra/tools/sweep/reports/sweep_report.h"
 #include "astra/tools/sweep/request.h"
 #include "system/input/json/json_input.h"
 #include "tests/support.h"

@@ -8,7 +8,7 @@
 #include <numeric>
 
 #include "astra/measured/channels/channel_map.h"
-#include "astra/tools/rings/reports.h"
+#include "astra/tools/rings/tool.h"
 #include "tests/support.h"
 
 namespace astra::test {

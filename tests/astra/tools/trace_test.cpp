@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "astra/tools/run/traces/trace.h"
+#include "astra/tools/run/traces/traces.h"
 #include "tests/support.h"
 
 namespace astra::test {

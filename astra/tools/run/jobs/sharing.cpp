@@ -1,7 +1,5 @@
 #include "astra/tools/run/jobs/sharing.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <set>

@@ -5,7 +5,6 @@
 #include "astra/report/page/chart.h"
 #include "astra/report/page/page.h"
 #include "astra/report/sections/description.h"
-#include "astra/report/sections/fabric.h"
 #include "astra/report/text/text_output.h"
 #include "astra/tools/run/jobs/sharing_report.h"
 #include "system/input/text/quantity.h"

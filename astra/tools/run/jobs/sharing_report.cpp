@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "astra/report/sections/description.h"
-#include "astra/report/sections/fabric.h"
 #include "astra/report/sections/ledger_json.h"
 #include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"

@@ -1,11 +1,11 @@
-#include "astra/tools/run/page/run_page.h"
+#include "astra/tools/run/reports/report.h"
 
 #include <fmt/core.h>
 
 #include <array>
 
 #include "astra/report/page/chart.h"
-#include "astra/report/sections/fabric.h"
+#include "astra/report/sections/description.h"
 #include "astra/report/sections/goodput.h"
 #include "astra/report/text/part_names.h"
 #include "astra/report/text/text_output.h"

@@ -4,7 +4,7 @@
 #include <iterator>
 
 #include "astra/job/trace_job.h"
-#include "astra/report/sections/fabric.h"
+#include "astra/report/sections/description.h"
 #include "astra/tools/run/reports/sections.h"
 
 namespace astra {

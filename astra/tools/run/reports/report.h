@@ -11,4 +11,7 @@ std::string summary_json(const RunResult& run);
 std::string end_to_end_csv(const RunResult& run, const std::string& name);
 std::string terminal_table(const RunResult& run);
 
+/// report.html.
+std::string run_page(const RunResult& run);
+
 }  // namespace astra

@@ -1,7 +1,6 @@
 #include <nlohmann/json.hpp>
 
 #include "astra/report/sections/description.h"
-#include "astra/report/sections/fabric.h"
 #include "astra/report/sections/goodput.h"
 #include "astra/report/sections/ledger_json.h"
 #include "astra/report/sections/network_log.h"

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "astra/tools/run/traces/communication.h"
+#include "astra/tools/run/traces/traces.h"
 
 namespace astra {
 namespace {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "astra/report/text/text_output.h"
-#include "astra/tools/run/traces/communication.h"
+#include "astra/tools/run/traces/traces.h"
 
 namespace astra {
 namespace {

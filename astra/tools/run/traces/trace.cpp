@@ -1,4 +1,4 @@
-#include "astra/tools/run/traces/trace.h"
+#include "astra/tools/run/traces/traces.h"
 
 #include <fmt/core.h>
 

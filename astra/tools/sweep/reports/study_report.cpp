@@ -1,4 +1,4 @@
-#include "astra/tools/sweep/reports/study_report.h"
+#include "astra/tools/sweep/reports/sweep_report.h"
 
 #include <fmt/format.h>
 
@@ -11,7 +11,6 @@
 #include "astra/report/page/chart.h"
 #include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
-#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include <functional>
 #include <nlohmann/json.hpp>

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "astra/report/page/chart.h"
-#include "astra/report/sections/fabric.h"
+#include "astra/report/sections/description.h"
 #include "astra/tools/sweep/reports/sweep_report.h"
 #include "system/input/text/quantity.h"
 

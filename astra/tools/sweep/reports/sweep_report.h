@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "astra/report/page/page.h"
 #include "astra/tools/sweep/search/sweep.h"
+#include "astra/tools/sweep/study/hardware_study.h"
 
 namespace astra {
 
@@ -64,5 +66,15 @@ std::string rerun_remarks(const std::vector<PlanRow>& rows);
 std::string winner_section(const ClusterReport& report);
 /// The best `rows` plans, the winner's flags, and what was dropped.
 std::string sweep_table(const ClusterReport& report, const std::string& backend, int rows);
+
+/// study.csv, study.json and front.svg: the content of each, by its name.
+std::map<std::string, std::string> study_files(const HardwareStudy& study,
+                                               const std::vector<StudyRow>& rows);
+
+/// For a terminal: the clusters, the front, and the answer to the goal.
+std::string study_table(const HardwareStudy& study, const std::vector<StudyRow>& rows);
+
+/// The first screen of a study's page: the answer to its goal, the front and the clusters.
+page::Section study_section(const HardwareStudy& study, const std::vector<StudyRow>& rows);
 
 }  // namespace astra

@@ -13,7 +13,7 @@
 
 #include "astra/run/backends.h"
 #include "astra/run/collective_time_cache.h"
-#include "astra/run/goodput/plan_outlooks.h"
+#include "astra/run/goodput/goodput.h"
 #include "system/core/threads.h"
 
 namespace astra {

@@ -115,4 +115,8 @@ GoalAnswer answer_goal(const HardwareStudy& study, const std::vector<StudyRow>& 
 /// What the front sets against days: the row's cost, or without prices its GPU-hours.
 double expense_of(const HardwareStudy& study, const StudyRow& row);
 
+/// Fills in the study's clusters, built and unbuilt: the file's "topology", under each of its
+/// "clusters", under each combination of its "axes".
+void read_clusters(const JsonValue& root, HardwareStudy& study, Notes& notes);
+
 }  // namespace astra

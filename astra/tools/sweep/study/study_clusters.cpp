@@ -1,4 +1,4 @@
-#include "astra/tools/sweep/study/study_clusters.h"
+#include "astra/tools/sweep/study/hardware_study.h"
 
 #include <fmt/core.h>
 
@@ -9,8 +9,8 @@
 #include "astra/presets/presets.h"
 #include "network/formats/formats.h"
 #include "system/input/json/json_tree.h"
-#include "system/input/text/quantity.h"
 #include "system/input/json/yaml_input.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

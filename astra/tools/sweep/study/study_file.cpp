@@ -4,10 +4,9 @@
 
 #include "astra/job/tokens.h"
 #include "astra/tools/sweep/study/hardware_study.h"
-#include "astra/tools/sweep/study/study_clusters.h"
 #include "system/input/json/json_tree.h"
-#include "system/input/text/quantity.h"
 #include "system/input/json/yaml_input.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {
