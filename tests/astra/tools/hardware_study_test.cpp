@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "astra/tools/sweep/reports/study_report.h"
+#include "astra/tools/sweep/reports/sweep_report.h"
 #include "astra/tools/sweep/request.h"
 #include "system/input/json/json_input.h"
 #include "tests/support.h"
@@ -18,7 +18,9 @@ using testing::Not;
 
 HardwareStudy study_of(const std::string& text) {
   Notes notes;
-  return read_study({"study", text}, notes);
+  HardwareStudy study = read_study({"study", text}, notes);
+  if (study.job) SweepRequest().add_study_job(*study.job);
+  return study;
 }
 
 std::vector<std::string> names(const HardwareStudy& study) {
