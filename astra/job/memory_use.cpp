@@ -38,6 +38,7 @@ void note_plan_caveats(const Model& model, const TrainingPlan& plan, const Platf
   const Accelerator& gpu = platform.accelerator;
   if (!memory.fits()) warn_of_memory(gpu, memory, notes);
   note_precision(plan, gpu, notes);
+  if (!gpu.calibration_note.empty()) notes.assume(gpu.calibration_note);
   if (model.experts && plan.tp > 1 && !plan.sequence_parallel) {
     notes.assume("expert layers need sequence parallelism with TP, so it is on");
   }

@@ -3,6 +3,29 @@
 #include "astra/presets/profile_file.h"
 
 namespace astra {
+namespace {
+
+Accelerator accelerator_for(const GpuSpec& gpu) {
+  const JsonValue root =
+      JsonValue::parse(preset_file("gpus", "GPU", gpu.file.empty() ? gpu.name : gpu.file));
+  Accelerator accelerator = read_accelerator(root);
+  if (accelerator.borrows.empty()) return accelerator;
+  const JsonValue borrows = root["compute"]["borrows"];
+  Accelerator lender;
+  try {
+    lender = read_accelerator(JsonValue::parse(preset_file("gpus", "GPU", borrows.text())));
+  } catch (const InputError& error) {
+    borrows.refuse(error.what());
+  }
+  if (!lender.borrows.empty()) {
+    borrows.refuse("that GPU itself borrows; name the " + lender.borrows + " instead");
+  }
+  accelerator = read_accelerator(root, lender.sustained);
+  accelerator.borrows = lender.name;
+  return accelerator;
+}
+
+}  // namespace
 
 Stack find_stack(const std::string& name) {
   const std::size_t at = lower_case(name).ends_with(".json") ? std::string::npos : name.rfind('@');
@@ -12,9 +35,7 @@ Stack find_stack(const std::string& name) {
 }
 
 Platform platform_for(const GpuSpec& gpu, const std::string& stack, const std::string& profile) {
-  const TextFile gpu_file = preset_file("gpus", "GPU", gpu.file.empty() ? gpu.name : gpu.file);
-  Platform platform{library_for(gpu, profile), read_accelerator(JsonValue::parse(gpu_file)),
-                    find_stack(stack)};
+  Platform platform{library_for(gpu, profile), accelerator_for(gpu), find_stack(stack)};
   if (is_profile_path(profile)) {
     const ProfileFile fitted = read_profile_file(read_text_file(profile));
     fitted.apply(platform.accelerator);

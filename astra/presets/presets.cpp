@@ -32,12 +32,15 @@ GpuSpec find_gpu(const std::string& name) {
                                               {"ampere", "ampere"},
                                               {"hopper", "hopper"},
                                               {"blackwell", "blackwell"},
-                                              {"cdna3", "cdna3"}});
+                                              {"cdna3", "cdna3"},
+                                              {"cdna4", "cdna3"}});
   const JsonValue root = JsonValue::parse(preset_file("gpus", "GPU", name));
   root.allow_schema(kGpuSchema);
-  root.allow_keys({"schema", "name", "generation", "compute", "gpus_per_node", "nvlink_bandwidth",
-                   "nic_bandwidth", "nvlink_efficiency", "nvls_efficiency", "mesh", "sources"});
+  root.allow_keys({"schema", "name", "generation", "compute", "gpus_per_node", "gpus_per_rack",
+                   "nvlink_bandwidth", "nic_bandwidth", "nvlink_efficiency", "nvls_efficiency",
+                   "mesh", "sources"});
   const bool mesh = root.find("mesh") && root["mesh"].boolean();
+  const auto rack = root.find("gpus_per_rack");
   return {.name = root["name"].text(),
           .generation = std::string(root["generation"].choice(kGenerations)),
           .gpus_per_node = root["gpus_per_node"].integer(1, 4096),
@@ -46,7 +49,8 @@ GpuSpec find_gpu(const std::string& name) {
           .nvlink_efficiency = root["nvlink_efficiency"].number(0.01, 1),
           .nvls_efficiency = root[mesh ? "nvlink_efficiency" : "nvls_efficiency"].number(0.01, 1),
           .file = lower_case(name).ends_with(".json") ? name : "",
-          .mesh = mesh};
+          .mesh = mesh,
+          .gpus_per_rack = rack ? rack->integer(1, 4096) : 0};
 }
 
 GpuCatalog gpu_catalog() { return {find_gpu, find_gpu("A100")}; }

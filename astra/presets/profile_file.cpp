@@ -1,5 +1,8 @@
 #include "astra/presets/profile_file.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "system/input/json/json_output.h"
@@ -42,6 +45,29 @@ void set_values(const ProfileFile::ByOwner& owners, const std::string& name, con
   }
 }
 
+template <class Table>
+bool has_any(const ProfileFile::Values& values, const Table& constants) {
+  return std::ranges::any_of(constants, [&](const auto& row) { return values.contains(row.name); });
+}
+
+/// Gives `gpu` the calibration of the one that it borrows from, unless it has its own. Returns what
+/// to tell the user.
+std::string carry_over(const ProfileFile::ByOwner& gpus, Accelerator& gpu) {
+  std::string note;
+  bool carried = false;
+  for (const auto& [name, values] : gpus) {
+    const bool sustains = has_any(values, kSustainedConstants);
+    if (!sustains && !has_any(values, kAcceleratorConstants)) continue;
+    if (same_name(name, gpu.name)) return "";
+    if (carried) continue;
+    carried = sustains && same_name(name, gpu.borrows);
+    note = fmt::format("the profile's calibration of the {} {} over to the {}", name,
+                       carried ? "carries" : "does not carry", gpu.name);
+  }
+  if (carried) set_values(gpus, gpu.borrows, kSustainedConstants, gpu);
+  return note;
+}
+
 }  // namespace
 
 void ProfileFile::apply(const GpuSpec& gpu, Profile& profile) const {
@@ -50,7 +76,12 @@ void ProfileFile::apply(const GpuSpec& gpu, Profile& profile) const {
 }
 
 void ProfileFile::apply(Accelerator& accelerator) const {
+  KernelConstants kernels = accelerator.kernels;
+  set_values(gpus, accelerator.name, kKernelConstants, kernels);
+  accelerator.set_kernels(kernels);
   set_values(gpus, accelerator.name, kAcceleratorConstants, accelerator);
+  set_values(gpus, accelerator.name, kSustainedConstants, accelerator);
+  accelerator.calibration_note = carry_over(gpus, accelerator);
 }
 
 void ProfileFile::apply(Stack& stack) const {
@@ -73,7 +104,8 @@ ProfileFile read_profile_file(const TextFile& file) {
   const JsonValue root = JsonValue::parse(file);
   const Profile common = read_profile(file, {});
   ProfileFile profile{
-      .gpus = read_owners(root.find("gpus"), kProfileConstants, kAcceleratorConstants),
+      .gpus = read_owners(root.find("gpus"), kProfileConstants, kAcceleratorConstants,
+                          kSustainedConstants, kKernelConstants),
       .stacks = read_owners(root.find("stacks"), kStackConstants)};
   read_values(root, kProfileConstants, profile.collectives);
   if (root.find("protocol_overhead")) profile.protocol_overhead = common.protocol_overhead;

@@ -26,6 +26,8 @@ struct ProfileFile {
 
   /// Each sets the values that are listed under its owner's name.
   void apply(const GpuSpec& gpu, Profile& profile) const;
+  /// Without values of its own it takes the `sustained` of the GPU that it borrows from. Its
+  /// `calibration_note` says whether another GPU's calibration carried over.
   void apply(Accelerator& accelerator) const;
   void apply(Stack& stack) const;
 };

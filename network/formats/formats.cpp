@@ -29,7 +29,7 @@ Topology read_topology(const TextFile& file, const GpuCatalog& gpus, Notes& note
     return lower_case(line.text.substr(0, 10)).starts_with("npus_count");
   };
   if (lines[0].text.starts_with('[') || std::ranges::any_of(lines, opens_json)) {
-    return read_topology_json(JsonValue::parse(file), gpus);
+    return read_topology_json(JsonValue::parse(file), gpus, notes);
   }
   if (std::ranges::any_of(lines, is_yaml_key)) return read_astra_yaml(file, gpus, notes);
   return read_simai_topology(file, gpus, notes);

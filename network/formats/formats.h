@@ -13,6 +13,8 @@ class JsonValue;
 inline constexpr int kTopologySchema = 1;
 
 Topology read_topology_json(const JsonValue& root, const GpuCatalog& gpus);
+/// The same, and says what it assumed.
+Topology read_topology_json(const JsonValue& root, const GpuCatalog& gpus, Notes& notes);
 /// What our JSON takes: the values of "fabric", and the keys of all fabrics together.
 std::vector<std::string_view> fabric_names();
 std::vector<std::string_view> topology_keys();

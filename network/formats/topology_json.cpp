@@ -71,12 +71,15 @@ void read_nic(const JsonValue& nic, Servers& servers) {
   servers.gpus_per_nic = servers.gpus_per_node / nics;
 }
 
-/// A domain of 0 stands for one node.
+/// A domain of 0 stands for the GPU's own: a node, or a rack.
 Servers read_servers(const FabricSpec& spec, int gpus_per_node, int gpus_per_domain) {
   const JsonValue& root = spec.root;
   Servers servers{.gpus = root["gpus"].integer(1, kMostGpus),
                   .gpus_per_node = spec.integer("gpus_per_node", 1, 4096, gpus_per_node)};
-  servers.gpus_per_domain = gpus_per_domain > 0 ? gpus_per_domain : servers.gpus_per_node;
+  servers.gpus_per_domain =
+      gpus_per_domain > 0
+          ? gpus_per_domain
+          : domain_in_racks(servers.gpus, servers.gpus_per_node, spec.gpu.gpus_per_rack);
   if (const auto nvlink = root.find("nvlink")) read_nvlink(*nvlink, servers);
   if (const auto nic = root.find("nic")) read_nic(*nic, servers);
   servers.nvlink = read_wire(root.find("nvlink"), {spec.gpu.nvlink, kNvlinkLatency});
@@ -181,6 +184,7 @@ Topology read_links(const FabricSpec& spec) {
 
 using FabricReader = Topology (*)(const FabricSpec&);
 
+constexpr std::string_view kRackFabric = "nvl72";
 constexpr ClosStyle kRailOptimized{.rail_leaves = true};
 constexpr ClosStyle kRailOnly{.rail_leaves = true, .rails_joined = false};
 constexpr ClosStyle kHpn{.rail_leaves = true, .ports = 2, .planes_joined = false};
@@ -192,7 +196,7 @@ constexpr auto kFabrics = std::to_array<Named<FabricReader>>({
     {"fat-tree", [](const FabricSpec& spec) { return read_clos(spec, {}); }},
     {"hpn", [](const FabricSpec& spec) { return read_clos(spec, kHpn); }},
     {"dcn+", [](const FabricSpec& spec) { return read_clos(spec, kDcnPlus); }},
-    {"nvl72", [](const FabricSpec& spec) { return read_clos(spec, kRailOptimized, 4, 72); }},
+    {kRackFabric, [](const FabricSpec& spec) { return read_clos(spec, kRailOptimized, 4, 72); }},
     {"torus", read_torus},
     {"dragonfly", read_dragonfly},
     {"links", read_links},
@@ -242,6 +246,21 @@ Topology read_topology_json(const JsonValue& root, const GpuCatalog& gpus) {
   if (const auto packet = root.find("packet")) topology.roce = read_roce_json(*packet);
   if (const auto reduces = root.find("in_network_reduction")) {
     topology.shape.in_network_reduction = reduces->boolean();
+  }
+  return topology;
+}
+
+Topology read_topology_json(const JsonValue& root, const GpuCatalog& gpus, Notes& notes) {
+  Topology topology = read_topology_json(root, gpus);
+  const ClusterShape& shape = topology.shape;
+  const auto nvlink = root.find("nvlink");
+  const bool given =
+      (nvlink && nvlink->find("domain")) || root.find("links") || topology.fabric == kRackFabric;
+  if (!given && shape.gpus_per_domain > shape.gpus_per_node) {
+    notes.assume(fmt::format(
+        R"(the {} comes in racks of {}, so an NVLink domain has {} GPUs; "nvlink": {{"domain": N}} )"
+        "gives another",
+        topology.gpu.name, topology.gpu.gpus_per_rack, shape.gpus_per_domain));
   }
   return topology;
 }

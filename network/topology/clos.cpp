@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <optional>
 
@@ -84,6 +85,13 @@ void join_leaves(Graph& graph, const Clos& clos, const std::vector<int>& leaves)
 }
 
 }  // namespace
+
+int domain_in_racks(int gpus, int gpus_per_node, int gpus_per_rack) {
+  const int nodes = std::max(1, gpus_per_rack / gpus_per_node);
+  const int whole = nodes * gpus_per_node;
+  const int even = static_cast<int>(std::bit_floor(static_cast<unsigned>(nodes))) * gpus_per_node;
+  return gpus > whole && gpus % whole != 0 && gpus % even == 0 ? even : whole;
+}
 
 ClusterShape shape_of(const Servers& servers) {
   const bool nvswitch = servers.nvswitches > 0 && servers.gpus_per_domain > 1;

@@ -21,6 +21,11 @@ struct Servers {
   int nics_per_node() const { return gpus_per_node / gpus_per_nic; }
 };
 
+/// The NVLink domain of `gpus` in racks of `gpus_per_rack`, which may be 0. Where they fill no
+/// whole number of racks but powers of two do, each rack gives one: 256 GPUs of NVL72 are four
+/// of 64.
+int domain_in_racks(int gpus, int gpus_per_node, int gpus_per_rack);
+
 ClusterShape shape_of(const Servers& servers);
 
 /// The GPUs and NVSwitches, and the shared NICs if there are any.

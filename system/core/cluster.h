@@ -25,6 +25,7 @@ struct GpuSpec {
   std::string file;              ///< Set if it is a user's own, and not a preset.
   bool mesh = false;             ///< The server links its GPUs pair by pair, and has no NVSwitch.
   std::string transport;  ///< A preset for the NICs' software; empty for InfiniBand and RoCE.
+  int gpus_per_rack = 0;  ///< Where NVLink joins a whole rack of nodes; else 0.
 };
 
 /// What collectives and workloads may know of a cluster. Nodes, NVLink domains and NICs each hold

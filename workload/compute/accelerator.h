@@ -1,13 +1,18 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "system/core/units.h"
 #include "system/input/json/constant.h"
+#include "workload/compute/kernel_constants.h"
 #include "workload/compute/precision.h"
 
 namespace astra {
+
+class KernelTimes;
 
 /// How a GPU computes.
 struct Accelerator {
@@ -20,21 +25,43 @@ struct Accelerator {
   Bytes memory;
   Rate memory_bandwidth;
 
-  double gemm_efficiency = 1;  ///< The share of `tflops` that a very large GEMM sustains.
+  /// The shares of the peak that hold in training, while `sustained` is `nominal_sustained`. Unless
+  /// a file gives them, they are those of `kernels` times that. The other formats follow them.
+  double gemm_efficiency = 1;  ///< Of a very large GEMM.
   double fp8_efficiency = 1;
-  double attention_efficiency = 1;  ///< The same for fused attention, forward, on a long sequence.
+  double attention_efficiency = 1;  ///< Of fused attention, forward, on a long sequence.
+
+  double fp4_tflops = 0;  ///< 0 where its tensor cores take no microscaled formats.
+  Rate host_bandwidth = gigabytes_per_second(64);  ///< PCIe or NVLink-C2C, in one direction.
+  KernelConstants kernels;
+  /// The share of its speed in a benchmark that arithmetic keeps under the power limit in training.
+  double sustained = 1;
+  double nominal_sustained = 1;  ///< What `sustained` was before any calibration.
+  std::string borrows;           ///< The GPU whose `sustained` it takes, if it has none of its own.
+  std::vector<Precision> checked_precisions;
+  /// What became of a profile's calibration of another GPU, to tell the user. May be empty.
+  std::string calibration_note;
+  std::shared_ptr<const KernelTimes> measured;  ///< A user's own times, which correct `kernels`.
 
   /// `wanted`, or the nearest precision that its tensor cores have.
   Precision supported(Precision wanted) const;
   double peak_tflops(Precision precision) const;
+  /// Sets `kernels`, and scales the three efficiencies with them.
+  void set_kernels(const KernelConstants& constants);
 };
 
 inline constexpr auto kAcceleratorConstants = std::to_array<Constant<Accelerator>>(
     {{"gemm_efficiency", &Accelerator::gemm_efficiency, 0.4, 0.98, 0.8},
      {"fp8_efficiency", &Accelerator::fp8_efficiency, 0.3, 0.98, 0.7},
-     {"attention_efficiency", &Accelerator::attention_efficiency, 0.3, 0.7, 0.6}});
+     {"attention_efficiency", &Accelerator::attention_efficiency, 0.3, 0.9, 0.6}});
+
+/// What training runs are fitted by. The rest of a GPU's speed comes from its kernels.
+inline constexpr auto kSustainedConstants =
+    std::to_array<Constant<Accelerator>>({{"sustained", &Accelerator::sustained, 0.6, 1.15, 0.9}});
 
 /// From a GPU's preset, of which it is the "compute" part.
 Accelerator read_accelerator(const JsonValue& gpu);
+/// The same, with the `sustained` of the GPU that it borrows from.
+Accelerator read_accelerator(const JsonValue& gpu, double sustained);
 
 }  // namespace astra

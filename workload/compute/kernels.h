@@ -2,8 +2,8 @@
 
 #include "workload/compute/accelerator.h"
 
-// How long one kernel keeps a GPU busy. The shape constants are common to all GPUs, and fitted to
-// single GEMMs and attention kernels on the A100 and H100 (docs/methods/accuracy.md).
+// How long one kernel keeps a GPU busy in training. Casts, permutations and rotary positions are
+// kernels of their own. docs/methods/kernels.md has the formulas, and their errors.
 
 namespace astra {
 
@@ -15,7 +15,7 @@ struct Gemm {
   double batch = 1;
   Precision precision = Precision::kBf16;
   double output_bytes = 2;  ///< Moved for each element of the result.
-  bool grouped = false;     ///< The products are experts', run by one grouped kernel.
+  bool grouped = false;  ///< The products are experts', run by one kernel, and `m` is their mean.
 };
 
 /// The slower of its arithmetic, in whole tiles and waves of them, and its memory traffic.
@@ -30,6 +30,7 @@ struct FusedAttention {
   bool fp8 = false;
 };
 
+/// The slower of its two products and its softmax.
 Time attention_time(const Accelerator& gpu, const FusedAttention& attention);
 Time attention_backward_time(const Accelerator& gpu, const FusedAttention& attention);
 

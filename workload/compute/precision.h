@@ -25,6 +25,7 @@ struct NumberFormat {
   bool scales_blocks = false;
   /// What a GPU that lacks it runs in its place.
   Precision fallback = Precision::kBf16;
+  bool is_microscaled = false;  ///< The tensor cores themselves apply the scales.
 
   constexpr bool is_quantised() const { return bits < 16; }
   constexpr double bytes() const { return bits / 8.0 + scale_bytes; }
@@ -34,8 +35,8 @@ constexpr NumberFormat format_of(Precision precision) {
   switch (precision) {
     case Precision::kFp8: return {8};
     case Precision::kFp8Block: return {8, 4.0 / 128, true};
-    case Precision::kMxfp8: return {8, 1.0 / 32, true, Precision::kFp8Block};
-    case Precision::kNvfp4: return {4, 1.0 / 16, true, Precision::kMxfp8};
+    case Precision::kMxfp8: return {8, 1.0 / 32, true, Precision::kFp8Block, true};
+    case Precision::kNvfp4: return {4, 1.0 / 16, true, Precision::kMxfp8, true};
     default: return {16};
   }
 }

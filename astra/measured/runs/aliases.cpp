@@ -20,25 +20,32 @@ struct Aliases {
 
 constexpr auto kGpuPresets = std::to_array<Aliases>({
     {"A100-40GB", "A100-40GB A100-40G A100-40"},
+    {"H100-96GB", "H100-96GB H100-96G H100-96 H100-HBM2e-500W"},
     {"MI300X", "MI300X"},
-    {"GB200", "GB200"},
+    {"MI325X", "MI325X MI325 MI-325X"},
+    {"MI355X", "MI355X MI355 MI-355X"},
+    {"GB200", "GB200 GB200NVL GB200NVL72"},
+    {"GB300", "GB300 GB300NVL GB300NVL72"},
     {"GH200", "GH200"},
     {"A100", "A100"},
     {"A800", "A800"},
     {"B200", "B200"},
-    {"H100", "H100"},
-    {"H200", "H200"},
-    {"H800", "H800"},
+    {"B300", "B300"},
+    {"H100", "H100 H100SXM H100SXM5"},
+    {"H200", "H200 H200SXM"},
+    {"H800", "H800 H800SXM"},
 });
 
 /// Parts that have no preset of their own.
 constexpr auto kGpuRelatives = std::to_array<Aliases>({
-    {"GB200", "GB300 GB10 GB100 GB200NVL GB200NVL72 GB300NVL72"},
+    {"GB200", "GB10 GB100"},
     {"GH200", "GH100"},
-    {"B200", "B100 B200A B300 B300A B30 B30A B40"},
-    {"H100", "H20 H20E H100NVL H100PCIe H100SXM H100SXM5 H200NVL H200SXM H800PCIe H800SXM"},
-    {"MI300X", "MI300 MI300A MI308 MI308X MI325 MI325X MI350 MI350X MI355 MI355X"},
-    {"MI300X", "MI400 MI400X MI430X MI450 MI450X MI455X"},
+    {"B200", "B100 B200A B30 B30A B40"},
+    {"B300", "B300A"},
+    {"H100", "H20 H20E H100NVL H100PCIe H800PCIe"},
+    {"H200", "H200NVL"},
+    {"MI300X", "MI300 MI300A MI308 MI308X"},
+    {"MI355X", "MI350 MI350X MI400 MI400X MI430X MI450 MI450X MI455X"},
     {"A100-40GB", "V100 V100S P100 P40 P4 T4 T4G V2 V3 V4 V5 V5e V5p V6e V7"},
 });
 constexpr std::string_view kCommonestGpu = "A100";

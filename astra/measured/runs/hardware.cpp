@@ -13,27 +13,25 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-constexpr std::string_view kRackGpu = "GB200";
 constexpr int kRackDomain = 72;
 
 bool has(const Words& words, std::string_view word) { return std::ranges::count(words, word) > 0; }
 
-/// GPUs in a multi-node NVLink domain, or 0. Grace Blackwell comes in racks unless the fabric is
-/// said to be something else.
+/// GPUs in a multi-node NVLink domain, or 0. A GPU that comes in racks is in one unless the fabric
+/// is said to be something else.
 int rack_size(const Words& fabric, const GpuSpec& gpu) {
   for (const std::string& word : fabric) {
     const auto size = word.starts_with("nvl") ? to_number(word.substr(3)) : std::nullopt;
     if (size && *size <= kMostGpus) return static_cast<int>(*size);
   }
-  const bool racked =
-      match_gpu(gpu.name).preset == kRackGpu && (fabric.empty() || has(fabric, "nvlink"));
-  return racked || has(fabric, "mnnvl") ? kRackDomain : 0;
+  if (has(fabric, "mnnvl")) return std::max(gpu.gpus_per_rack, kRackDomain);
+  return fabric.empty() || has(fabric, "nvlink") ? gpu.gpus_per_rack : 0;
 }
 
-/// A job takes as few racks as will hold it, and an equal share of each.
+/// A job takes an equal share of each rack: a power of two if it can, else as much as it can.
 int domain_size(int nodes, int gpus_per_node, int rack) {
-  const int racks = divide_up(nodes, std::max(1, rack / gpus_per_node));
-  return divide_up(nodes, racks) * gpus_per_node;
+  const int most = domain_in_racks(nodes * gpus_per_node, gpus_per_node, rack) / gpus_per_node;
+  return divide_up(nodes, divide_up(nodes, most)) * gpus_per_node;
 }
 
 struct Nics {
@@ -103,7 +101,7 @@ Topology topology_of(const Hardware& hardware, const Location& where, Notes& not
              "gpus_per_node": {}, "nvlink": {{"domain": {}, "bandwidth": "{}"}},
              "nic": {{"per_node": {}, "bandwidth": "{}"}}, "in_network_reduction": {}}})",
         nodes * gpus_per_node, gpus_per_node,
-        domain_size(nodes, gpus_per_node, rack_size(fabric, gpu)),
+        domain_size(nodes, gpus_per_node, hardware.nvlink_domain.value_or(rack_size(fabric, gpu))),
         exact_text(on_pcie ? pcie_rate(gpu) : gpu.nvlink), nics.count, exact_text(nics.rate),
         has(fabric, "sharp"));
     return read_topology({"the row's cluster", description},

@@ -20,6 +20,7 @@ struct Hardware {
   std::optional<int> gpus_per_node;  ///< Those in use.
   std::optional<int> nics_per_node;
   std::optional<Rate> nic;
+  std::optional<int> nvlink_domain;  ///< The hardware's, of which a job may use less.
 };
 
 /// A non-blocking, sprayed fabric: such descriptions do not say how the switches are wired.

@@ -23,6 +23,9 @@ std::string cluster_line(const Topology& topology) {
   if (shape.gpus_per_domain > 1) {
     text += fmt::format("; NVLink {:g} GB/s", in_gigabytes_per_second(shape.nvlink));
   }
+  if (shape.gpus_per_domain > shape.gpus_per_node) {
+    text += fmt::format(" in domains of {}", shape.gpus_per_domain);
+  }
   return text + fmt::format("; {} {:g} Gb/s", shape.direct_connect ? "links of a GPU" : "NIC",
                             in_gigabits_per_second(shape.nic));
 }

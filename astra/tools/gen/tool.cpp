@@ -23,7 +23,8 @@ std::pair<GpuSpec, ClusterShape> hardware_of(const GenRequest& request, Notes& n
   return {gpu,
           {.gpus = request.job.gpus.value(),
            .gpus_per_node = gpu.gpus_per_node,
-           .gpus_per_domain = gpu.gpus_per_node,
+           .gpus_per_domain =
+               domain_in_racks(request.job.gpus.value(), gpu.gpus_per_node, gpu.gpus_per_rack),
            .nvlink = gpu.nvlink,
            .nic = gpu.nic}};
 }

@@ -39,7 +39,9 @@ Topology SimaiFields::cluster(int gpus) const {
                   .gpus_per_node = gpus_per_node.get().value_or(spec.gpus_per_node),
                   .nvlink = {nvlink.get().value_or(spec.nvlink), kNvlinkLatency},
                   .nic = {nic.get().value_or(spec.nic), kNicLatency}};
-  servers.gpus_per_domain = servers.gpus_per_node;
+  // To SimAI a server is an NVLink domain.
+  servers.gpus_per_domain =
+      domain_in_racks(gpus, servers.gpus_per_node, gpus_per_node.given() ? 0 : spec.gpus_per_rack);
   // NICs that cannot be dealt out evenly are pooled, and each GPU gets its part of their rate.
   const int nics = nics_per_node.get().value_or(servers.gpus_per_node);
   if (servers.gpus_per_node % nics == 0) {

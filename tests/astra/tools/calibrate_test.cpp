@@ -126,8 +126,11 @@ TEST(Hardware, ProductsMapToPresetsAndOnlyOtherPartsWarn) {
                                                {"GH200 120GB", "GH200", false},
                                                {"H100-PCIe", "H100", true},
                                                {"H20", "H100", true},
-                                               {"GB300", "GB200", true},
-                                               {"MI325X", "MI300X", true},
+                                               {"NVIDIA GB300", "GB300", false},
+                                               {"H100-96GB-HBM2e-500W", "H100-96GB", false},
+                                               {"NVIDIA B300 SXM6 AC", "B300", false},
+                                               {"AMD Instinct MI325X", "MI325X", false},
+                                               {"MI350X", "MI355X", true},
                                                {"", "A100", true}}) {
     Notes notes;
     EXPECT_EQ(nearest_gpu(product, notes), preset) << product;

@@ -245,7 +245,7 @@ void read_clusters(const JsonValue& root, HardwareStudy& study, Notes& notes) {
     for (const JsonMember& setting : variant.settings) overlay(members, setting);
     const JsonValue description = json_object(members, where, "the topology");
     try {
-      const Topology topology = read_topology_json(description, gpu_catalog());
+      const Topology topology = read_topology_json(description, gpu_catalog(), notes);
       const std::string kind = joined(topology.fabric, topology.gpu.name);
       const std::string family = variant.family.empty() ? kind : variant.family;
       const std::string name = !variant.family.empty()
