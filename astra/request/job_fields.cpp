@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "astra/job/documents.h"
 #include "astra/presets/models.h"
 #include "workload/compute/operator_times.h"
 #include "workload/text/aicb_log.h"
@@ -65,6 +66,8 @@ double read_tokens(std::string_view text, std::string_view what) {
   return parse_tokens(text, what);
 }
 
+int read_length(std::string_view text, std::string_view what) { return parse_length(text, what); }
+
 Recompute read_recompute(std::string_view text, std::string_view /*what*/) {
   return parse_recompute(text);
 }
@@ -108,6 +111,16 @@ ModelJob read_model_job(const JobFields& fields, const GpuSpec& gpu, int gpus,
   model.sequence.apply_to(plan.sequence);
   if (!model.sequence.given()) {
     notes.assume(fmt::format("a sequence is taken to be {} tokens; --seq sets it", plan.sequence));
+  }
+  model.mtp_layers.apply_to(job.model.mtp_layers);
+  if (const auto text = model.documents.get()) {
+    plan.documents = std::make_shared<const DocumentLengths>(
+        model.documents.blame([&] { return read_documents(*text, notes); }));
+  }
+  if (model.cp_all_to_all.given()) {
+    refuse_with("--cp-all-to-all", model.context_exchange);
+    plan.context_exchange = ContextExchange::kRing;
+    plan.cp_all_to_all = model.cp_all_to_all.value();
   }
   model.precision.apply_to(plan.precision);
   plan.fp8_attention = model.fp8_attention.given();

@@ -19,6 +19,8 @@ inline constexpr auto kAttentionIsFused =
     std::to_array<Named<bool>>({{"fused", true}, {"unfused", false}});
 
 double read_tokens(std::string_view text, std::string_view what);
+/// A count of tokens, in which K is 1024.
+int read_length(std::string_view text, std::string_view what);
 Recompute read_recompute(std::string_view text, std::string_view what);
 GraphScope read_graph_scope(std::string_view text, std::string_view what);
 std::string schedule_help();
@@ -29,9 +31,20 @@ struct ModelFields : Fields {
                  "a preset, a Hugging Face config.json, or a model file of ours"};
   Field<int> global_batch{this, "global-batch", "N", "sequences in an iteration",
                           whole(1, kMostBatch)};
-  Field<int> sequence{this, "seq", "N",
-                      "tokens in a sequence (default: the model's usual, up to 8192)",
-                      whole(1, kMostBatch)};
+  Field<int> sequence{
+      this, "seq", "N",
+      "tokens in a sequence, such as 4096 or 128K (default: the model's usual, up to 8192)",
+      read_length};
+  Field<int> mtp_layers{this, "mtp-layers", "N",
+                        "layers for multi-token prediction (default: the model's own)",
+                        whole(0, 64)};
+  Field<int> cp_all_to_all{
+      this, "cp-all-to-all", "N",
+      "hierarchical CP: N neighbours exchange heads, and a ring joins their groups",
+      whole(1, kMostDegree)};
+  TextField documents{this, "documents", "LENGTHS",
+                      "pack each sequence from texts of one length, of uniform:LEAST,MOST, "
+                      "exponential:MEAN or lognormal:MEDIAN,SIGMA, or of the lengths in a file"};
   TextField stack{
       this, "stack", "NAME",
       "nemo (the default), megatron-bridge, megatron-core, megatron-lm, megatron-deepspeed, "

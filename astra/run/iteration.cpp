@@ -79,8 +79,7 @@ Iteration model_iteration(const Model& model, const TrainingPlan& plan, const To
           plan.chunks,
           plan.micro_batches(),
           memory_use(peak_memory(training, work, stages), gpu),
-          Throughput{tokens_per_second,
-                     tokens_per_second * flops_per_token(model, plan.sequence) / peak}};
+          Throughput{tokens_per_second, tokens_per_second * flops_per_token(model, plan) / peak}};
 }
 
 Iteration trace_iteration(const TraceJob& job, const Topology& topology, const Settings& settings,

@@ -30,6 +30,12 @@ enum class Operator : std::uint8_t {
   kParameters,
   kGradients,
   kOptimizer,
+  kIndexer,     ///< Of sparse attention, with the compression of its keys.
+  kMixerInput,  ///< Of a mixer other than softmax attention, with its convolution.
+  kScan,
+  kMixerOutput,
+  kResidualMixing,  ///< Hyper-connections, and a layer's own embedding.
+  kMtpInput,        ///< The embedding, norms and projection before a predicting layer.
 };
 
 inline constexpr auto kOperators =
@@ -51,7 +57,13 @@ inline constexpr auto kOperators =
                                     {"logits", Operator::kLogits},
                                     {"parameters", Operator::kParameters},
                                     {"gradients", Operator::kGradients},
-                                    {"optimizer", Operator::kOptimizer}});
+                                    {"optimizer", Operator::kOptimizer},
+                                    {"indexer", Operator::kIndexer},
+                                    {"mixer_input", Operator::kMixerInput},
+                                    {"scan", Operator::kScan},
+                                    {"mixer_output", Operator::kMixerOutput},
+                                    {"residual_mixing", Operator::kResidualMixing},
+                                    {"mtp_input", Operator::kMtpInput}});
 
 /// One operator on one GPU, for one micro-batch of one layer; the optimizer's is for an iteration.
 struct MeasuredTime {

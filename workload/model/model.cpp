@@ -1,47 +1,97 @@
 #include "workload/model/model.h"
 
+#include <algorithm>
+#include <cmath>
+
 namespace astra {
 namespace {
-
-std::int64_t attention_parameters(const Attention& attention, std::int64_t hidden) {
-  const std::int64_t heads = attention.heads;
-  const std::int64_t queries = heads * attention.head_dim;
-  const std::int64_t output = heads * attention.value_dim * hidden;
-  if (!attention.latent) {
-    const std::int64_t key_and_value = attention.head_dim + attention.value_dim;
-    return hidden * (queries + attention.kv_heads * key_and_value) + output;
-  }
-  const auto [query_rank, kv_rank, rope_dim] = *attention.latent;
-  const std::int64_t query = query_rank == 0 ? hidden * queries : query_rank * (hidden + queries);
-  const std::int64_t expanded = heads * (attention.head_dim - rope_dim + attention.value_dim);
-  return query + hidden * (kv_rank + rope_dim) + kv_rank * expanded + output;
-}
 
 /// With only this share of the routed experts.
 std::int64_t count_with(const Model& model, int experts_used, int experts) {
   const std::int64_t rows =
       std::int64_t{model.vocab} * (model.tied_embeddings ? 1 : 2) + model.learned_positions + 1;
   std::int64_t count = rows * model.hidden;
-  for (int layer = 0; layer < model.layers; ++layer) {
-    const auto [dense, routed] = layer_parameters(model, model.has_experts(layer));
-    count += dense + routed / experts * experts_used;
+  const LayerCensus census(model);
+  for (std::size_t kind = 0; kind < census.kinds.size(); ++kind) {
+    const auto [dense, routed] = layer_parameters(model, census.kinds[kind]);
+    count += census.counts[kind] * (dense + routed / experts * experts_used);
   }
   return count;
 }
 
+bool is_windowed(const Attention& attention, int layer) {
+  const auto windowed_among = [&](int layers) {
+    // A share is often a rounded fraction, such as 0.833.
+    constexpr double kRounding = 0.05;
+    return std::ceil(layers * attention.windowed_share - kRounding);
+  };
+  return attention.window > 0 && windowed_among(layer + 1) > windowed_among(layer);
+}
+
 }  // namespace
 
-LayerParameters layer_parameters(const Model& model, bool with_experts) {
+bool Model::has_experts(int layer) const {
+  if (!experts) return false;
+  if (!pattern.empty()) return pattern[layer % pattern.size()].experts;
+  return layer >= experts->dense_layers && (layer + 1) % experts->period == 0;
+}
+
+Layer Model::layer(int index) const {
+  if (!pattern.empty()) return pattern[index % pattern.size()];
+  Attention own = attention;
+  own.windowed_share = is_windowed(attention, index) ? 1 : 0;
+  if (own.windowed_share == 0) {
+    own.window = 0;
+    own.chunked = false;
+  }
+  return {{own}, has_experts(index) ? 0 : ffn, has_experts(index)};
+}
+
+LayerCensus::LayerCensus(const Model& model) {
+  kind_of.reserve(model.layers);
+  for (int index = 0; index < model.layers; ++index) {
+    Layer layer = model.layer(index);
+    const auto kind = std::ranges::find(kinds, layer) - kinds.begin();
+    if (kind == std::ssize(kinds)) {
+      kinds.push_back(std::move(layer));
+      counts.push_back(0);
+    }
+    ++counts[kind];
+    kind_of.push_back(static_cast<int>(kind));
+  }
+}
+
+LayerParameters layer_parameters(const Model& model, const Layer& layer) {
   const std::int64_t hidden = model.hidden;
-  const std::int64_t per_ffn = (model.gated ? 3 : 2) * hidden;
-  const std::int64_t common = attention_parameters(model.attention, hidden) + 2 * hidden;
-  if (!with_experts || !model.experts) return {common + per_ffn * model.ffn, 0};
+  const std::int64_t matrices = model.gated ? 3 : 2;
+  const std::int64_t norms = (layer.mixers.empty() ? 0 : 1) + (layer.has_mlp() ? 1 : 0);
+  LayerParameters count{.dense = hidden * (norms + matrices * layer.ffn)};
+  for (const Mixer& mixer : layer.mixers) count.dense += mixer_parameters(mixer, model.hidden);
+  // Its table, a projection of the model's embedding, a gate, and a projection back.
+  count.dense += (model.vocab + 3 * hidden) * model.layer_embedding;
+  if (const std::int64_t streams = model.residual_streams; streams > 1) {
+    count.dense += norms * streams * hidden * streams * (streams + 2);
+  }
+  if (!layer.experts || !model.experts) return count;
   const Experts& experts = *model.experts;
-  return {common + hidden * experts.count + per_ffn * experts.shared_ffn,
-          per_ffn * experts.ffn * experts.count};
+  count.dense += hidden * (experts.count + matrices * experts.shared_ffn + 2 * experts.latent);
+  count.routed =
+      matrices * (experts.latent > 0 ? experts.latent : hidden) * experts.ffn * experts.count;
+  return count;
+}
+
+LayerParameters layer_parameters(const Model& model, bool with_experts) {
+  const bool experts = with_experts && model.experts;
+  return layer_parameters(model, Layer{{model.attention}, experts ? 0 : model.ffn, experts});
 }
 
 std::int64_t parameter_count(const Model& model) { return count_with(model, 1, 1); }
+
+std::int64_t prediction_parameter_count(const Model& model) {
+  const auto [dense, routed] = layer_parameters(model, model.prediction_layer());
+  const std::int64_t hidden = model.hidden;
+  return model.mtp_layers * (dense + routed + hidden * (2 * hidden + 3));
+}
 
 std::int64_t active_parameter_count(const Model& model) {
   return model.experts ? count_with(model, model.experts->top_k, model.experts->count)

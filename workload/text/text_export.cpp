@@ -39,7 +39,12 @@ std::string_view row_name(Operator op, LayerKind kind) {
   switch (op) {
     case Operator::kAttentionNorm:
     case Operator::kQkv:
+    case Operator::kIndexer:
+    case Operator::kMixerInput:
+    case Operator::kScan:
+    case Operator::kResidualMixing:
     case Operator::kCoreAttention: return "attention_column";
+    case Operator::kMixerOutput:
     case Operator::kAttentionOutput: return "attention_row";
     case Operator::kMlpNorm:
     case Operator::kMlpUp:
@@ -92,8 +97,7 @@ std::vector<LayerKind> layers_of(const Stages& stages, int stage) {
   std::vector<LayerKind> layers;
   for (int chunk = 0; chunk < stages.chunks(); ++chunk) {
     for (const auto [kind, count] : stages.chunk(stage, chunk)) {
-      if (kind == LayerKind::kEmbedding || kind == LayerKind::kHead) continue;
-      layers.insert(layers.end(), count, kind);
+      if (is_layer(kind)) layers.insert(layers.end(), count, kind);
     }
   }
   return layers;
@@ -187,6 +191,9 @@ TextWorkload export_workload(const Training& training, Notes& notes) {
   const TrainingPlan& plan = training.plan;
   check_rows_can_describe(training.model, plan);
   warn_of_differences(plan, notes);
+  if (training.model.mtp_layers > 0) {
+    notes.warn("a text workload has no rows for multi-token prediction, which is left out");
+  }
   const ModelWork work(training);
   const auto rows = [&](LayerKind kind) { return rows_of(training, work[kind], kind, notes); };
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -54,8 +53,30 @@ struct LayerWork {
   Bytes scratch;     ///< One 16-bit gradient for each shape of weight.
 };
 
-enum class LayerKind : std::uint8_t { kEmbedding, kDenseLayer, kExpertLayer, kHead };
-inline constexpr int kLayerKinds = 4;
+/// A model's first layer without experts is a kDenseLayer, and its first with them a kExpertLayer.
+/// Each unlike layer after those takes a further value, which is odd if it has experts.
+enum class LayerKind : std::uint8_t {
+  kEmbedding,
+  kDenseLayer,
+  kExpertLayer,
+  kHead,
+  kDensePrediction,  ///< One step of multi-token prediction, from its embedding to its loss.
+  kExpertPrediction,
+};
+inline constexpr int kLayerKinds = 4;  ///< Those up to the head.
+
+/// Whether it is one of the model's `layers`.
+constexpr bool is_layer(LayerKind kind) {
+  return kind == LayerKind::kDenseLayer || kind == LayerKind::kExpertLayer ||
+         kind > LayerKind::kExpertPrediction;
+}
+constexpr bool has_experts(LayerKind kind) {
+  return kind == LayerKind::kExpertLayer ||
+         (kind > LayerKind::kHead && static_cast<int>(kind) % 2 == 1);
+}
+
+/// The kind of each of the model's layers, and then of each step of its multi-token prediction.
+std::vector<LayerKind> layer_kinds(const Model& model);
 
 /// A kind that the model lacks is empty.
 class ModelWork {
@@ -66,8 +87,11 @@ class ModelWork {
     return by_kind_[static_cast<std::size_t>(kind)];
   }
 
+  /// Every kind's value is below this.
+  std::size_t kinds() const { return by_kind_.size(); }
+
  private:
-  std::array<LayerWork, kLayerKinds> by_kind_;
+  std::vector<LayerWork> by_kind_;
 };
 
 }  // namespace astra

@@ -1,7 +1,6 @@
 #include "workload/training/memory.h"
 
 #include <algorithm>
-#include <array>
 
 #include "workload/schedule/traits.h"
 #include "workload/training/optimizer.h"
@@ -50,7 +49,7 @@ std::vector<StageMemory> peak_memory(const Training& training, const ModelWork& 
     StageMemory& memory = all[stage];
     memory.layers = stages.layers(stage);
     add_state(training, stages.weights(stage, work), memory);
-    std::array<Bytes, kLayerKinds> scratch{};
+    std::vector<Bytes> scratch(work.kinds());
     for (int chunk = 0; chunk < stages.chunks(); ++chunk) {
       const std::int64_t batches = in_flight(training.plan, stage, chunk);
       for (const auto [kind, count] : stages.chunk(stage, chunk)) {

@@ -8,26 +8,18 @@
 
 #include "system/core/limits.h"
 #include "workload/schedule/traits.h"
+#include "workload/training/mixer_rules.h"
 
 namespace astra {
 namespace {
 
 bool tensors_divide(const Model& model, const TrainingPlan& plan, const Requirement& need) {
-  const int heads = model.attention.heads;
-  const int kv_heads = model.attention.kv_heads;
   const std::int64_t replica = std::int64_t{plan.tp} * plan.cp * plan.pp;
-  const bool by_heads = plan.context_exchange == ContextExchange::kAllToAll;
-  return need(heads % plan.tp == 0, "TP {} does not divide the model's {} heads", plan.tp, heads) &&
-         need(
-             kv_heads % plan.tp == 0 || plan.tp % kv_heads == 0,
-             "the model's {} key-value heads can be neither divided nor repeated evenly over TP {}",
-             kv_heads, plan.tp) &&
+  return mixers_divide(model, plan, need) &&
          need(plan.gpus % replica == 0, "TP {} x CP {} x PP {} does not divide the {} GPUs",
               plan.tp, plan.cp, plan.pp, plan.gpus) &&
          need(plan.sequence % plan.cp == 0, "CP {} does not divide the sequence of {} tokens",
-              plan.cp, plan.sequence) &&
-         need(!by_heads || heads / plan.tp % plan.cp == 0,
-              "CP {} by all-to-all does not divide a rank's {} heads", plan.cp, heads / plan.tp);
+              plan.cp, plan.sequence);
 }
 
 bool experts_divide(const Model& model, const TrainingPlan& plan, const Requirement& need) {

@@ -14,17 +14,19 @@ Stages::Stages(const Model& model, const TrainingPlan& plan)
   const int spare = slots % count;
   const int first_longer = spare == count - 1 ? 0 : 1;
   virtual_stages_.front().push_back({LayerKind::kEmbedding, 1});
+  const std::vector<LayerKind> kinds = layer_kinds(model);
   int slot = plan.embedding_slot ? -1 : 0;
   for (int index = 0; index < count; ++index) {
     const bool is_longer = index >= first_longer && index < first_longer + spare;
     Chunk& own = virtual_stages_[index];
     for (const int end = slot + slots / count + (is_longer ? 1 : 0); slot < end; ++slot) {
       if (slot < 0 || slot >= model.layers) continue;
-      const auto kind = model.has_experts(slot) ? LayerKind::kExpertLayer : LayerKind::kDenseLayer;
+      const LayerKind kind = kinds[slot];
       if (own.empty() || own.back().kind != kind) own.push_back({kind, 0});
       ++own.back().count;
     }
   }
+  if (model.mtp_layers > 0) virtual_stages_.back().push_back({kinds.back(), model.mtp_layers});
   virtual_stages_.back().push_back({LayerKind::kHead, 1});
 }
 
@@ -37,7 +39,7 @@ int Stages::layers(int stage) const {
   int layers = 0;
   for (int index = 0; index < chunks_; ++index) {
     for (const auto [kind, count] : chunk(stage, index)) {
-      if (kind == LayerKind::kDenseLayer || kind == LayerKind::kExpertLayer) layers += count;
+      if (is_layer(kind)) layers += count;
     }
   }
   return layers;

@@ -1,14 +1,22 @@
 #include "workload/training/training.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace astra {
 
 Communicator Training::communicator(Axis axis) const {
+  const int inner = plan.cp_by_heads();
+  const bool hierarchical = inner > 1 && inner < plan.cp;
   switch (axis) {
     case Axis::kTp: return {Cause::kTp, 1, plan.tp};
     case Axis::kCp: return {Cause::kCp, plan.tp, plan.cp};
     case Axis::kDp: return {Cause::kDp, plan.tp, plan.cp * plan.dp()};
+    case Axis::kCpHeads:
+      return hierarchical ? Communicator{Cause::kCp, plan.tp, inner} : Communicator{};
+    case Axis::kCpRing:
+      return hierarchical ? Communicator{Cause::kCp, plan.tp * inner, plan.cp / inner}
+                          : Communicator{};
     default: break;
   }
   if (!model.experts) return {};
@@ -38,22 +46,9 @@ Time Training::slowdown(Time compute, Time traffic) const {
   return std::min(compute, traffic).scaled(stack.overlap_slowdown);
 }
 
-double mean_keys(const Attention& attention, int sequence) {
-  const double all = sequence / 2.0;
-  const double window = std::min(attention.window, sequence);
-  const double windowed = window - window * window / (2 * sequence);
-  return all + attention.windowed_share * (windowed - all);
-}
-
-double flops_per_token(const Model& model, int sequence) {
-  // Looking a row up in a table is no arithmetic; a tied table also makes the logits.
-  const double looked_up = model.learned_positions + (model.tied_embeddings ? 0 : model.vocab);
-  const double weights =
-      static_cast<double>(active_parameter_count(model)) - looked_up * model.hidden;
-  const Attention& attention = model.attention;
-  const double scores = mean_keys(attention, sequence) * model.layers * attention.heads *
-                        (attention.head_dim + attention.value_dim);
-  return 6 * (weights + scores);
+double vocabulary_rows(const Training& training) {
+  constexpr double kMultiple = 128;
+  return kMultiple * std::ceil(training.model.vocab / kMultiple / training.plan.tp);
 }
 
 }  // namespace astra

@@ -14,8 +14,18 @@ namespace astra {
 
 /// The groups that a rank belongs to, in the order of a lowered program's communicators.
 /// Context-parallel ranks hold the same weights, so kDp spans CP and DP.
-enum class Axis : std::uint8_t { kTp, kCp, kDp, kExpertTp, kEp, kExpertDp };
-inline constexpr int kAxes = 6;
+enum class Axis : std::uint8_t {
+  kTp,
+  kCp,
+  kDp,
+  kExpertTp,
+  kEp,
+  kExpertDp,
+  kCpHeads,  ///< Under hierarchical CP, the neighbours that exchange heads,
+  kCpRing,   ///< and the ring that joins their groups.
+};
+inline constexpr int kAxes = 6;  ///< Those up to kExpertDp.
+inline constexpr int kAllAxes = 8;
 
 struct Transfer {
   Collective collective;
@@ -57,10 +67,17 @@ struct Training {
   Time slowdown(Time compute, Time traffic) const;
 };
 
+/// One rank's part of the vocabulary, which Megatron pads to a multiple of 128.
+double vocabulary_rows(const Training& training);
+
 /// How many keys a query sees on average, under the causal mask and any window.
 double mean_keys(const Attention& attention, int sequence);
 
 /// The arithmetic that training on one token needs, without recomputation or masked attention.
 double flops_per_token(const Model& model, int sequence);
+/// The same within the plan's documents.
+double flops_per_token(const Model& model, const TrainingPlan& plan);
+/// As Megatron counts it, for which a query sees half its text whatever the window or indexer.
+double megatron_flops_per_token(const Model& model, const TrainingPlan& plan);
 
 }  // namespace astra

@@ -99,6 +99,10 @@ struct TrainingPlan {
   /// What the pipeline is cut from: the layers, and the embedding and the loss if they count as
   /// such.
   int slots(int layers) const { return layers + (embedding_slot ? 1 : 0) + (loss_slot ? 1 : 0); }
+  /// How many context-parallel ranks exchange heads; the rest of CP is a ring.
+  int cp_by_heads() const {
+    return context_exchange == ContextExchange::kAllToAll || cp == 1 ? cp : cp_all_to_all;
+  }
   int expert_tp() const;
   int expert_dp() const { return gpus / (pp * ep * expert_tp()); }
   Schedule chosen_schedule() const;

@@ -72,6 +72,7 @@ class ModelColumns : TrainingCells {
     model.vocab = count_or_assume("vocab", kMostGpus, 51200);
     model.attention = attention(model.hidden);
     model.experts = experts(model);
+    model.mtp_layers = count("mtp_layers", kMostDegree).value_or(0);
     model.tied_embeddings = flag("tied_embeddings", !uses_rotary_positions(model));
     if (!uses_rotary_positions(model))
       model.learned_positions = count("seq", kMostGpus).value_or(TrainingPlan().sequence);

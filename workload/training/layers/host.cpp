@@ -9,6 +9,7 @@ namespace {
 bool GraphScope::*scope_of(Operator op, bool has_experts) {
   switch (op) {
     case Operator::kEmbedding:
+    case Operator::kMtpInput:
     case Operator::kFinalNorm:
     case Operator::kLogits: return &GraphScope::iteration;
     case Operator::kMlpNorm:

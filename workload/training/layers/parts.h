@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-
 #include "workload/training/layers/builder.h"
 
 // The operators of each part of a layer, on one rank. Activations take two bytes an element.
@@ -22,8 +20,6 @@ struct RankLayer {
   double own_tokens = training.sequence_parallel() ? tokens / tp : tokens;
   double hidden = model.hidden;
   double state = 2 * own_tokens * hidden;  ///< The bytes of the hidden state of `own_tokens`.
-  double heads = model.attention.heads / tp;
-  double kv_heads = std::max(1.0, model.attention.kv_heads / tp);
 
   /// A linear layer keeps its input in the format of its GEMMs.
   double as_operand(double bytes) const {
@@ -33,7 +29,6 @@ struct RankLayer {
 
 /// With the residual sum and the dropout that close the same block.
 void add_norm(RankLayer& layer, Operator op);
-void add_attention(RankLayer& layer);
 void add_mlp(RankLayer& layer, int ffn, Module module = Module::kDenseMlp);
 /// Between an MLP's two projections, on this many of its elements.
 void add_activation(RankLayer& layer, Operator op, double elements,

@@ -223,7 +223,7 @@ void ChunkBlocks::run(Block& block, const Bucket& bucket, const ChunkPass& pass,
 }
 
 BlockId ChunkBlocks::layer_block(LayerKind kind, const ChunkPass& pass) {
-  const bool paired = pass.paired && kind == LayerKind::kExpertLayer && plan_.ep > 1;
+  const bool paired = pass.paired && has_experts(kind) && plan_.ep > 1;
   const auto [entry, is_new] = layer_blocks_.try_emplace({kind, pass.part, paired});
   if (!is_new) return entry->second;
 

@@ -57,15 +57,15 @@ class PassLookup {
 };
 
 /// The weights that a stage has in common with its mirror image: all under a mirrored schedule,
-/// and otherwise a tied embedding at the two ends.
-double mirrored_weights(const Training& training, const ModelWork& work, const Weights& all,
-                        int stage) {
+/// and otherwise an embedding that both ends use.
+double mirrored_weights(const Training& training, const Weights& all, int stage) {
   const TrainingPlan& plan = training.plan;
   if (traits_of(plan.chosen_schedule()).mirrored) {
     return plan.sharding == Sharding::kNone ? all.total() : shard_of(training, all);
   }
   const bool at_an_end = plan.pp > 1 && (stage == 0 || stage == plan.pp - 1);
-  return at_an_end && training.model.tied_embeddings ? work[LayerKind::kHead].weights.dense : 0;
+  const bool shares_table = training.model.tied_embeddings || training.model.mtp_layers > 0;
+  return at_an_end && shares_table ? vocabulary_rows(training) * training.model.hidden : 0;
 }
 
 void append(Block& block, const Block& more) {
@@ -76,13 +76,14 @@ void append(Block& block, const Block& more) {
 
 Bytes pipeline_message(const Training& training) {
   // Even without sequence parallelism, each TP rank sends only its share.
-  return Bytes::nearest(2 * training.tokens() * training.model.hidden / training.plan.tp);
+  return Bytes::nearest(2 * training.tokens() * training.model.hidden *
+                        training.model.residual_streams / training.plan.tp);
 }
 
 Program lower(const Training& training, const ModelWork& work, const Stages& stages) {
   const TrainingPlan& plan = training.plan;
   Program program{.ranks_per_stage = plan.gpus / plan.pp, .tp = plan.tp, .cp = plan.cp};
-  for (int axis = 0; axis < kAxes; ++axis) {
+  for (int axis = 0; axis < kAllAxes; ++axis) {
     program.communicators.push_back(training.communicator(static_cast<Axis>(axis)));
   }
   program.layers.reserve(kOperators.size());
@@ -110,7 +111,7 @@ Program lower(const Training& training, const ModelWork& work, const Stages& sta
     Block block = blocks.before_first_pass(stages.chunk(stage, 0), stage == 0, weights);
     append(block, plan.chosen_schedule()(pipeline, stage, program));
     append(block, blocks.after_last_pass(weights));
-    if (const double shared = mirrored_weights(training, work, weights, stage); shared > 0) {
+    if (const double shared = mirrored_weights(training, weights, stage); shared > 0) {
       const int mirror = plan.pp - 1 - stage;
       const Bytes size = Bytes::nearest(shared * training.stack.reduction_bytes);
       append(block, {Send{mirror, kSharedWeightsTag, size}, Receive{mirror, kSharedWeightsTag}});

@@ -41,6 +41,8 @@ Figures headline_figures(const RunResult& run) {
       share("Pipeline bubble", ledger[Cause::kBubble])};
   if (run.memory) {
     figures.push_back({"MFU", run.throughput->mfu, Unit::kShare, "of the GPUs' peak"});
+    figures.push_back(
+        {"TFLOP/s a GPU", tflops_per_gpu(run), Unit::kNumber, "as Megatron counts them"});
     figures.push_back({"Tokens a second", run.throughput->tokens_per_second, Unit::kNumber,
                        with_commas(run.throughput->tokens_per_second / run.ranks) + " a GPU"});
     figures.push_back({"Memory", run.memory->fits() ? "Fits" : "Does not fit", Unit::kText,

@@ -28,6 +28,8 @@ inline constexpr auto kMemoryParts =
                                                 {"working", &StageMemory::working}});
 
 /// Adds "model", "plan", "memory" and "throughput".
+/// As Megatron counts them.
+double tflops_per_gpu(const RunResult& run);
 void add_training_json(Json& summary, const RunResult& run);
 
 /// Such as "70.6B weights; 512 x 8192 tokens in micro-batches of 1; bf16, sharding zero1,

@@ -6,6 +6,7 @@
 #include "astra/report/table/formats.h"
 #include "astra/report/text/text_output.h"
 #include "astra/tools/run/reports/sections.h"
+#include "workload/training/documents.h"
 
 namespace astra {
 namespace {
@@ -36,6 +37,8 @@ Json plan_json(const ModelJob& job) {
           {"sequence_parallel", plan.sequence_parallel},
           {"fused_attention", plan.fused_attention},
           {"cp_exchange", name_of(kContextExchanges, plan.context_exchange)},
+          {"cp_all_to_all", plan.cp_by_heads()},
+          {"documents", plan.documents ? plan.documents->name : "none"},
           {"expert_skew", plan.expert_skew},
           {"embedding_slot", plan.embedding_slot},
           {"loss_slot", plan.loss_slot},
@@ -84,17 +87,26 @@ std::string memory_lines(const MemoryUse& use) {
 
 }  // namespace
 
+double tflops_per_gpu(const RunResult& run) {
+  const ModelJob& job = *run.job.model();
+  return run.throughput->tokens_per_second * megatron_flops_per_token(job.model, job.plan) /
+         (1e12 * job.plan.gpus);
+}
+
 void add_training_json(Json& summary, const RunResult& run) {
   const ModelJob& job = *run.job.model();
   summary["model"] = {{"name", job.model.name},
                       {"parameters", parameter_count(job.model)},
-                      {"active_parameters", active_parameter_count(job.model)}};
+                      {"active_parameters", active_parameter_count(job.model)},
+                      {"mtp_layers", job.model.mtp_layers},
+                      {"mtp_parameters", prediction_parameter_count(job.model)}};
   summary["plan"] = plan_json(job);
   summary["memory"] = memory_json(*run.memory);
   Json& throughput = summary["throughput"] = {
       {"tokens_per_second", run.throughput->tokens_per_second},
       {"tokens_per_second_per_gpu", run.throughput->tokens_per_second / job.plan.gpus},
-      {"mfu", run.throughput->mfu}};
+      {"mfu", run.throughput->mfu},
+      {"tflops_per_gpu", tflops_per_gpu(run)}};
   if (job.tokens) {
     throughput["tokens"] = *job.tokens;
     throughput["days"] = run.throughput->days_to_train(*job.tokens);
@@ -108,6 +120,10 @@ std::string training_line(const ModelJob& job) {
     weights +=
         ", " + abbreviated(static_cast<double>(active_parameter_count(job.model))) + " active";
   }
+  if (job.model.mtp_layers > 0) {
+    weights += fmt::format(", and {} for multi-token prediction",
+                           abbreviated(static_cast<double>(prediction_parameter_count(job.model))));
+  }
   return fmt::format(
       "{}; {} x {} tokens in micro-batches of {}; {}, sharding {}, recompute {}{}", weights,
       plan.global_batch, plan.sequence, plan.micro_batch, name_of(kPrecisions, plan.precision),
@@ -119,10 +135,11 @@ std::string training_lines(const RunResult& run) {
   const ModelJob& job = *run.job.model();
   const double tokens = job.tokens.value_or(kUsualTokens);
   return fmt::format(
-             "\nThroughput  {} tokens/s, {:.0f} a GPU; MFU {:.1f}%; {:.1f} days for {} tokens\n\n",
+             "\nThroughput  {} tokens/s, {:.0f} a GPU; MFU {:.1f}%; {:.1f} days for {} tokens\n"
+             "            {:.1f} TFLOP/s a GPU, as Megatron counts them\n\n",
              abbreviated(run.throughput->tokens_per_second),
              run.throughput->tokens_per_second / job.plan.gpus, 100 * run.throughput->mfu,
-             run.throughput->days_to_train(tokens), abbreviated(tokens)) +
+             run.throughput->days_to_train(tokens), abbreviated(tokens), tflops_per_gpu(run)) +
          memory_lines(*run.memory);
 }
 

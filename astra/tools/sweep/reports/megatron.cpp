@@ -36,7 +36,13 @@ class FlagWriter {
     }
     if (plan_.cp > 1) {
       add("context-parallel-size", plan_.cp);
-      if (plan_.context_exchange == ContextExchange::kAllToAll) add("cp-comm-type a2a");
+      if (plan_.cp_by_heads() == plan_.cp) {
+        add("cp-comm-type a2a");
+      } else if (plan_.cp_by_heads() > 1) {
+        add("cp-comm-type a2a+p2p");
+        add(fmt::format("hierarchical-context-parallel-sizes {} {}", plan_.cp_by_heads(),
+                        plan_.cp / plan_.cp_by_heads()));
+      }
     }
     if (model_.experts) {
       add("expert-model-parallel-size", plan_.ep);
@@ -68,6 +74,8 @@ class FlagWriter {
       for (const auto [kind, count] : stages.chunk(cut % plan_.pp, cut / plan_.pp)) {
         if (kind == LayerKind::kEmbedding || kind == LayerKind::kHead) {
           text += kind == LayerKind::kEmbedding ? 'E' : 'L';
+        } else if (!is_layer(kind)) {
+          text.append(count, 'm');
         } else {
           text += count == 1 ? "t" : fmt::format("t*{}", count);
         }
