@@ -24,18 +24,18 @@ std::string job_key(const Measurement& measurement) {
   const TrainingRun& run = *measurement.run.training();
   return fmt::format("{} {} {} {} {} {} {} {} {} {} {}", measurement.labels.set,
                      parameter_count(run.model), run.model.layers, run.plan.sequence,
-                     run.plan.global_batch, name_of(kPrecisions, run.plan.precision), run.stack,
-                     run.plan.gpus, cluster.gpu.name, cluster.shape.gpus_per_node,
-                     cluster.shape.nic.count());
+                     run.plan.global_batch, name_of(kPrecisions, run.plan.precision),
+                     run.stack_without_release(), run.plan.gpus, cluster.gpu.name,
+                     cluster.shape.gpus_per_node, cluster.shape.nic.count());
 }
 
 std::string job_name(const Measurement& measurement) {
   const TrainingRun& run = *measurement.run.training();
   const std::string& model = measurement.labels.model;
-  return fmt::format("{}, {} x {} tokens, {} {}",
+  return fmt::format("{}, {} x {} tokens, {} {}, {}",
                      model.empty() ? fmt::format("line {}", measurement.labels.where.line) : model,
                      run.plan.global_batch, run.plan.sequence, run.plan.gpus,
-                     measurement.run.topology.gpu.name);
+                     measurement.run.topology.gpu.name, name_of(kPrecisions, run.plan.precision));
 }
 
 std::vector<PlanRanking> rankings_of(const std::vector<Measurement>& measurements,
@@ -97,9 +97,18 @@ Accuracy accuracy_of(const std::vector<Measurement>& measurements,
       memory.push_back({i, group_of(row), forecasts[i].peak_memory / *row.peak_memory - 1});
     }
   }
+  std::vector<RowError> kinds;
+  std::vector<RowError> gpus;
+  for (const auto& [row, group, error] : time) {
+    const RunSetup& run = measurements[row].run;
+    if (run.training() == nullptr) continue;
+    kinds.push_back({row, std::string(run.training()->kind()), error});
+    gpus.push_back({row, run.topology.gpu.name, error});
+  }
   std::ranges::stable_sort(time, {}, [](const RowError& row) { return -std::abs(row.error); });
-  return {errors_by_group(time), errors_by_group(memory), rankings_of(measurements, forecasts),
-          time};
+  return {
+      errors_by_group(time),  errors_by_group(memory), rankings_of(measurements, forecasts), time,
+      errors_by_group(kinds), errors_by_group(gpus)};
 }
 
 }  // namespace astra

@@ -47,6 +47,9 @@ struct Accuracy {
   std::vector<GroupError> memory;
   std::vector<PlanRanking> rankings;
   std::vector<RowError> worst_first;  ///< Errors in time.
+  /// Those of training runs again: for dense models and MoE, and for each GPU.
+  std::vector<GroupError> kinds;
+  std::vector<GroupError> gpus;
 };
 
 Accuracy accuracy_of(const std::vector<Measurement>& measurements,

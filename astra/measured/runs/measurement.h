@@ -33,6 +33,9 @@ struct TrainingRun {
   std::string stack;
   /// The real run's tokens over `plan`'s, where that is only the nearest that runs.
   double work_scale = 1;
+
+  std::string stack_without_release() const { return stack.substr(0, stack.rfind('@')); }
+  std::string_view kind() const { return model.experts ? "MoE" : "dense"; }
 };
 
 /// All that a prediction may read.

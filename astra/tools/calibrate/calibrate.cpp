@@ -159,8 +159,13 @@ Fit fit_kind(std::string_view kind, const std::vector<Measurement>& rows, const 
   const std::vector<double> after = problem.fit(folds.rows_outside(Folds::kNone));
   for (std::size_t j = 0; j < after.size(); ++j) fit.constants[j].after = after[j];
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    fit.rows.push_back({rows[row].labels, folds.family[row], problem.ratio(row, before) - 1,
-                        problem.ratio(row, after) - 1});
+    const TrainingRun* training = rows[row].run.training();
+    fit.rows.push_back({.labels = rows[row].labels,
+                        .family = folds.family[row],
+                        .before = problem.ratio(row, before) - 1,
+                        .after = problem.ratio(row, after) - 1,
+                        .kind = std::string(training != nullptr ? training->kind() : ""),
+                        .gpu = rows[row].run.topology.gpu.name});
   }
   for (int fold = 0; fold < folds.count; ++fold) {
     if (settings.progress) settings.progress((fold + 1.0) / (folds.count + 1));

@@ -35,6 +35,8 @@ struct CalibratedRow {
   double left_out = 0;  ///< With constants that were fitted to the other folds alone.
   /// No other fold has the row's GPU, or none its stack, so that those keep their starting values.
   bool unseen = false;
+  std::string kind;  ///< Of a training run's model: dense or MoE.
+  std::string gpu;
 };
 
 /// The fit to one kind of run: collectives, or training.

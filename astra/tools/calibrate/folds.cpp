@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 
 namespace astra {
@@ -17,7 +18,15 @@ std::string family_of(const Measurement& row) {
     return std::string(name_of(kCollectives, run->collective));
   }
   const std::string& model = row.labels.model;
-  return model.substr(0, model.find_first_of(" -_", 1));
+  // A version or a size ends the name, so that GPT-OSS-120B is no GPT, and GPT-175B is one.
+  const auto is_word = [&](std::size_t from, std::size_t to) {
+    return std::ranges::all_of(model.substr(from, to - from),
+                               [](unsigned char c) { return std::isalpha(c) != 0; });
+  };
+  const std::size_t first = model.find_first_of(" -_", 1);
+  if (first == std::string::npos || !is_word(0, first)) return model.substr(0, first);
+  const std::size_t second = model.find_first_of(" -_", first + 1);
+  return model.substr(0, is_word(first + 1, second) ? second : first);
 }
 
 std::string series_of(const Measurement& row) {
@@ -27,7 +36,8 @@ std::string series_of(const Measurement& row) {
                        cluster.shape.nic.count(), family_of(row));
   }
   const TrainingRun& run = *row.run.training();
-  return fmt::format("{} {} {} {}", cluster.gpu.name, run.stack, run.model.hidden, run.model.ffn);
+  return fmt::format("{} {} {} {}", cluster.gpu.name, run.stack_without_release(), run.model.hidden,
+                     run.model.ffn);
 }
 
 /// Numbers the distinct keys as they first appear.

@@ -16,8 +16,9 @@ struct Folds {
 
   std::string method;  ///< In words.
   int count = 0;
-  std::vector<int> fold;            ///< Of each row.
-  std::vector<std::string> family;  ///< Of each row: its model's leading word, or its collective.
+  std::vector<int> fold;  ///< Of each row.
+  std::vector<std::string>
+      family;  ///< Of each row: its model's name up to a version or a size, or its collective.
 
   std::vector<std::size_t> rows_outside(int left_out) const;
 };

@@ -18,6 +18,8 @@ namespace {
 using Grouping = std::string (*)(const CalibratedRow&);
 
 std::string by_family(const CalibratedRow& row) { return row.family; }
+std::string by_kind(const CalibratedRow& row) { return row.kind; }
+std::string by_gpu(const CalibratedRow& row) { return row.gpu; }
 std::string by_set(const CalibratedRow& row) { return row.labels.set; }
 
 std::string by_coverage(const CalibratedRow& row) {
@@ -41,10 +43,12 @@ Table errors_of(const Fit& fit, Grouping group_of, std::string_view heading = "g
                           {"before", "{:.1f}%"},
                           {"after", "{:.1f}%"},
                           {"left out", "{:.1f}%"},
-                          {"worst left out", "{:+.1f}%"}}};
+                          {"worst left out", "{:+.1f}%"},
+                          {"its bias", "{:+.1f}%"}}};
   for (std::size_t i = 0; i < before.size(); ++i) {
     table.rows.push_back({before[i].group, before[i].rows, 100 * before[i].mean,
-                          100 * after[i].mean, 100 * left_out[i].mean, 100 * left_out[i].worst});
+                          100 * after[i].mean, 100 * left_out[i].mean, 100 * left_out[i].worst,
+                          100 * left_out[i].bias});
   }
   return table;
 }
@@ -66,7 +70,7 @@ std::string constants_text(const Fit& fit) {
 }
 
 std::string errors_text(const Table& errors) {
-  return '\n' + laid_out(errors, {"{:<32} {:>6} {:>8} {:>8} {:>9} {:>15}"});
+  return '\n' + laid_out(errors, {"{:<32} {:>6} {:>8} {:>8} {:>9} {:>15} {:>9}"});
 }
 
 Json errors_json(const Fit& fit, Grouping group_of) {
@@ -81,9 +85,12 @@ std::string calibration_table(const std::vector<Fit>& fits) {
     text += fmt::format("{}Fit to {} ({} rows), checked by leaving out {}.\n\n",
                         text.empty() ? "" : "\n", fit.kind, fit.rows.size(), fit.left_out);
     text += constants_text(fit) + errors_text(errors_of(fit, by_family, "Mean error by family"));
-    // With one set or none, the lines would only repeat that of all the rows.
-    if (const Table sets = errors_of(fit, by_set, "Mean error by set"); sets.rows.size() > 2) {
-      text += errors_text(sets);
+    for (const auto& [grouping, heading] : {std::pair{&by_set, "Mean error by set"},
+                                            {&by_kind, "Mean error by kind of model"},
+                                            {&by_gpu, "Mean error by GPU"}}) {
+      // With one group or none, the lines would only repeat that of all the rows.
+      if (const Table errors = errors_of(fit, grouping, heading); errors.rows.size() > 2)
+        text += errors_text(errors);
     }
     if (std::ranges::any_of(fit.rows, &CalibratedRow::unseen)) {
       text += errors_text(errors_of(fit, by_coverage, "Mean error by coverage"));
@@ -107,6 +114,8 @@ std::string calibration_json(const std::vector<Fit>& fits) {
                     {"constants", constants},
                     {"families", errors_json(fit, by_family)},
                     {"sets", errors_json(fit, by_set)},
+                    {"kinds", errors_json(fit, by_kind)},
+                    {"gpus", errors_json(fit, by_gpu)},
                     {"coverage", errors_json(fit, by_coverage)}});
   }
   return json_text({{"schema", 1}, {"fits", list}});

@@ -76,8 +76,11 @@ std::string validation_table(const Validation& validation, int worst) {
   };
   const LineLayout errors{"{:<40} {:>6} {:>8} {:>8} {:>8}"};
   add("\n", errors_of(accuracy.time, "Error in time"), errors);
+  // With one group, the lines would only repeat that of all the rows.
+  if (accuracy.kinds.size() > 2) add("\n", errors_of(accuracy.kinds, "By kind of model"), errors);
+  if (accuracy.gpus.size() > 2) add("\n", errors_of(accuracy.gpus, "By GPU"), errors);
   add("\n", errors_of(accuracy.memory, "Error in peak memory"), errors);
-  add("\n", rankings_of(accuracy), {"{:<48} {:>6} {:>10} {:>14}"});
+  add("\n", rankings_of(accuracy), {"{:<56} {:>6} {:>10} {:>14}"});
   add("\nWorst rows\n", worst_rows(validation, worst),
       {.pattern = "  {:>6} {:>10} {:>10} {:>8}  {}", .indent = 0});
   return text;
@@ -91,6 +94,8 @@ std::string validation_json(const Validation& validation) {
       {{"schema", 1},
        {"rows", validation.measurements.size()},
        {"time", errors_of(accuracy.time).renamed(keys)},
+       {"kinds", errors_of(accuracy.kinds).renamed(keys)},
+       {"gpus", errors_of(accuracy.gpus).renamed(keys)},
        {"memory", errors_of(accuracy.memory).renamed(keys)},
        {"rankings", rankings_of(accuracy).renamed(
                         {"job", "plans", "first_choice_percent", "best_of_three_percent"})}});
