@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "astra/presets/presets.h"
-#include "system/input/text/quantity.h"
 #include "system/input/json/yaml_input.h"
+#include "system/input/text/quantity.h"
 
 namespace astra {
 namespace {

@@ -39,7 +39,8 @@ struct Watched {
     settings.watch.emplace();
     outcome = run(workload, cluster, settings, {.schedule = schedule});
     const Notes notes;
-    const RunResult report{{outcome.result, outcome.degrees, outcome.schedule}, {}, cluster, settings, notes};
+    const RunResult report{
+        {outcome.result, outcome.degrees, outcome.schedule}, {}, cluster, settings, notes};
     lanes = std::get<page::Lanes>(page::timeline_section(report).blocks.at(0));
   }
 
