@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "astra/job/model_job.h"
+#include "astra/api/job_runs.h"
 #include "astra/presets/models.h"
 #include "astra/presets/presets.h"
 #include "astra/run/collective_time_cache.h"
