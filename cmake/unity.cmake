@@ -9,12 +9,13 @@ endif()
 option(SIMAI_UNITY "Compile many files as one unit: quicker to build, slower to edit" ${unity_default})
 option(SIMAI_LARGE_UNITS "Make a few large units, not one for each folder" ${unity_default})
 
-# A large unit is one of these folders, with all under it that is not listed itself. Little of a run
-# is spent in the cold ones, so a release build optimises them less.
-set(simai_hot_units system system/input workload workload/trace network network/packet astra/measured
-                    astra/run)
-set(simai_cold_units astra astra/tools astra/tools/run astra/tools/sweep)
-set(simai_units ${simai_hot_units} ${simai_cold_units} tests tests/astra tests/astra/tools)
+# A large unit is one of these folders, with all under it that is not listed itself. A release build
+# optimises it in proportion to its part in a long run.
+set(simai_units_O3 system network)
+set(simai_units_O2 workload astra/measured)
+set(simai_units_O1 astra astra/tools astra/tools/run)
+set(simai_units ${simai_units_O3} ${simai_units_O2} ${simai_units_O1} tests tests/astra
+                tests/astra/tools)
 
 # Sets `unit` to the folder whose unit holds `source`.
 function(simai_find_unit source)
@@ -40,10 +41,12 @@ function(simai_compile_in_units)
       simai_find_unit(${source})
       string(MAKE_C_IDENTIFIER ${unit} group)
       set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
-      if(unit IN_LIST simai_cold_units)
-        set_source_files_properties(${built}/CMakeFiles/${target}.dir/Unity/unity_${group}_cxx.cxx
-          TARGET_DIRECTORY ${target} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
-      endif()
+      foreach(level O1 O2)
+        if(unit IN_LIST simai_units_${level})
+          set_source_files_properties(${built}/CMakeFiles/${target}.dir/Unity/unity_${group}_cxx.cxx
+            TARGET_DIRECTORY ${target} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-${level}>)
+        endif()
+      endforeach()
     endforeach()
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
     # GCC takes each included .cpp for a header, where a member of a file-local type is a mistake.

@@ -95,7 +95,8 @@ Iteration text_iteration(TextJob job, const Topology& topology, const Settings& 
 
 Iteration closed_form_iteration(TextJob job, const BusbwTable& table, int gpus_per_node,
                                 Notes& notes) {
-  auto& [workload, options] = job;
+  TextWorkload& workload = job.workload;
+  const TextJobOptions& options = job.options;
   workload.scale_compute(options.compute_scale);
   const Grouping grouping(workload, job_size(workload, options.gpus, std::nullopt, notes),
                           gpus_per_node, notes);

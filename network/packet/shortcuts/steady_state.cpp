@@ -9,7 +9,7 @@ namespace astra {
 namespace {
 
 /// Rates this close, relatively, count as equal. A jump can be wrong by as much.
-constexpr double kTolerance = 0.004;
+constexpr double kSteadyTolerance = 0.004;
 /// A flow must send this many packets in a window for its rate to count as measured.
 constexpr std::int64_t kFewestPackets = 8;
 /// No jump is longer than this many times what has been seen to be steady.
@@ -37,7 +37,7 @@ double time_to_gate(const QueuePair& pair) {
   for (const QueuePair* feeder : pair.gates.needs->feeders) {
     const double closing =
         pair.sample.rate - feeder->sample.rate * packets / static_cast<double>(feeder->packets);
-    if (feeder->finished || closing <= 2 * kTolerance * pair.sample.rate) continue;
+    if (feeder->finished || closing <= 2 * kSteadyTolerance * pair.sample.rate) continue;
     const auto slack = static_cast<double>(pair.allowed_by(feeder->delivered()) -
                                            pair.skipped.packets - pair.sender.next);
     ticks = std::min(ticks, slack / closing);
@@ -127,14 +127,14 @@ double SteadyState::sample_pair(QueuePair& pair, Time now) const {
     return held_by_gate && pair.sample.gate_progress == before.gate_progress ? INFINITY : 0;
   }
   if (sent < kFewestPackets || pair.timer.is_set ||
-      std::abs(rate - before.rate) > kTolerance * rate)
+      std::abs(rate - before.rate) > kSteadyTolerance * rate)
     return 0;
 
   double ticks = static_cast<double>(pair.total() - pair.sender.next - kPacketsLeft) / rate;
-  if (const auto change = pair.pacer.control->next_change(kTolerance))
+  if (const auto change = pair.pacer.control->next_change(kSteadyTolerance))
     ticks = std::min(ticks, (*change - now).real());
   const double drift = std::abs(pair.sample.control_rate / before.control_rate - 1);
-  return drift > 0 ? std::min(ticks, window_.real() * kTolerance / drift) : ticks;
+  return drift > 0 ? std::min(ticks, window_.real() * kSteadyTolerance / drift) : ticks;
 }
 
 Time SteadyState::sample(const Messages& messages, const PacketEngine& engine,
