@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "astra/job/expert_notes.h"
+
 namespace astra {
 namespace {
 
@@ -42,10 +44,7 @@ void note_plan_caveats(const Model& model, const TrainingPlan& plan, const Platf
   if (model.experts && plan.tp > 1 && !plan.sequence_parallel) {
     notes.assume("expert layers need sequence parallelism with TP, so it is on");
   }
-  if (plan.expert_skew > plan.ep) {
-    notes.assume(
-        fmt::format("no rank can get more than EP times its share, so the skew is {}", plan.ep));
-  }
+  note_expert_caveats(model, plan, notes);
   if (plan.tp > 1 && plan.overlap_tp && !plan.sequence_parallel && !model.experts) {
     notes.assume("without sequence parallelism, TP overlap hides only the backward all-reduces");
   }

@@ -98,7 +98,7 @@ ModelJob usual_job(Model model, Platform platform, int gpus) {
 }
 
 ModelJob read_model_job(const JobFields& fields, const GpuSpec& gpu, int gpus,
-                        const std::string& profile, Notes& notes) {
+                        const std::string& profile, Notes& notes, std::uint64_t seed) {
   const ModelFields& model = fields.model;
   Model shape =
       model.name.blame([&] { return find_model(model.name.required("-m MODEL"), notes); });
@@ -132,6 +132,7 @@ ModelJob read_model_job(const JobFields& fields, const GpuSpec& gpu, int gpus,
     model.overlap.blame([&] { read_overlap(*list, plan); });
   plan.etp = model.etp.get();
   plan.expert_skew = model.expert_skew.value();
+  model.experts.apply_to(job.model, plan, seed, notes);
   plan.compute_scale = fields.compute_scale.get(number(1e-6, 1e6)).value_or(1);
   plan.embedding_slot = model.embedding_slot.given();
   plan.loss_slot = model.loss_slot.given();
@@ -171,10 +172,10 @@ void read_plan(const JobFields& fields, ModelJob& job, Notes& notes) {
 }
 
 UserJob read_user_job(const JobFields& fields, const Topology& topology, const std::string& profile,
-                      Notes& notes) {
+                      Notes& notes, std::uint64_t seed) {
   if (!fields.is_model()) return read_workload_job(fields, notes);
   refuse_with("-m", {fields.overlap, fields.groups});
-  ModelJob job = read_model_job(fields, topology.gpu, topology.shape.gpus, profile, notes);
+  ModelJob job = read_model_job(fields, topology.gpu, topology.shape.gpus, profile, notes, seed);
   read_plan(fields, job, notes);
   std::string name = job.model.name;
   return {std::move(name), std::move(job)};

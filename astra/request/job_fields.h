@@ -5,6 +5,7 @@
 #include "astra/job/placement.h"
 #include "astra/job/tokens.h"
 #include "astra/job/user_job.h"
+#include "astra/request/expert_fields.h"
 #include "astra/request/form/field.h"
 #include "system/core/limits.h"
 
@@ -75,6 +76,7 @@ struct ModelFields : Fields {
                             "the busiest expert rank's tokens over the mean (default: 1)",
                             number(1, 1e6),
                             1};
+  ExpertFields experts{this};
   Switch embedding_slot{this, "embedding-slot",
                         "the embedding takes a layer's place in the pipeline"};
   Switch loss_slot{this, "loss-slot", "so does the loss"};
@@ -169,13 +171,13 @@ ModelJob usual_job(Model model, Platform platform, int gpus);
 /// Reads `fields.model`, for a job of `gpus` unless -g says otherwise. The plan is the stack's
 /// default.
 ModelJob read_model_job(const JobFields& fields, const GpuSpec& gpu, int gpus,
-                        const std::string& profile, Notes& notes);
+                        const std::string& profile, Notes& notes, std::uint64_t seed = 0);
 /// Applies `fields.plan`, the schedule and the chunks.
 void read_plan(const JobFields& fields, ModelJob& job, Notes& notes);
 
 /// Reads -w or -m, to run on `topology`.
 UserJob read_user_job(const JobFields& fields, const Topology& topology, const std::string& profile,
-                      Notes& notes);
+                      Notes& notes, std::uint64_t seed = 0);
 
 PlacementRequest read_placement(const PlacementFields& fields);
 

@@ -38,13 +38,13 @@ JobFields fields_in(const JsonValue& entry, const std::filesystem::path& folder)
 }
 
 ClusterJob read_entry(const JsonValue& entry, const JobFields& fields, const Topology& topology,
-                      const std::string& profile, Notes& notes) {
+                      const std::string& profile, Notes& notes, std::uint64_t seed) {
   if (!fields.workload.given() && !fields.model.name.given()) {
     entry.refuse(R"(this job does not say what it runs; add "workload" or "model")");
   }
   ClusterJob job;
   try {
-    job.job = read_user_job(fields, topology, profile, notes);
+    job.job = read_user_job(fields, topology, profile, notes, seed);
     job.placement = read_placement(fields.placement);
   } catch (const InputError& error) {
     entry.refuse(error.what());
@@ -68,7 +68,8 @@ FieldList fields_of_an_entry(const JobFields& job) {
 }
 
 std::vector<ClusterJob> read_jobs_file(const std::string& path, const Topology& topology,
-                                       const std::string& profile, Notes& notes) {
+                                       const std::string& profile, Notes& notes,
+                                       std::uint64_t seed) {
   const JsonValue root = parse_json_or_yaml(read_text_file(path));
   root.allow_schema(kJobsSchema);
   root.allow_keys({"schema", "jobs"});
@@ -84,7 +85,7 @@ std::vector<ClusterJob> read_jobs_file(const std::string& path, const Topology& 
   };
   for (const JsonValue& entry : entries) {
     const JobFields fields = fields_in(entry, std::filesystem::path(path).parent_path());
-    ClusterJob job = read_entry(entry, fields, topology, profile, notes);
+    ClusterJob job = read_entry(entry, fields, topology, profile, notes, seed);
     std::string& name = job.job.name;
     if (is_taken(name) && !entry.find("name")) name += fmt::format(" ({})", jobs.size() + 1);
     if (name.empty() || is_taken(name)) {

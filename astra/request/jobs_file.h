@@ -13,6 +13,7 @@ FieldList fields_of_an_entry(const JobFields& job);
 
 /// Reads several jobs for one cluster. An entry's keys are the fields of a single job.
 std::vector<ClusterJob> read_jobs_file(const std::string& path, const Topology& topology,
-                                       const std::string& profile, Notes& notes);
+                                       const std::string& profile, Notes& notes,
+                                       std::uint64_t seed = 0);
 
 }  // namespace astra

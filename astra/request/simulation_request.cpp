@@ -60,14 +60,15 @@ FieldList GoodputFields::all() const {
 }
 
 UserJob read_job(const SimulationRequest& request, const Topology& topology, Notes& notes) {
-  return read_user_job(request.job, topology, request.network.profile.value(), notes);
+  return read_user_job(request.job, topology, request.network.profile.value(), notes,
+                       request.network.seed.value());
 }
 
 std::vector<ClusterJob> read_jobs(const SimulationRequest& request, const Topology& topology,
                                   Notes& notes) {
   refuse_with("--jobs", {fields_of_an_entry(request.job), request.job.model.tokens});
   return read_jobs_file(request.neighbours.jobs.value(), topology, request.network.profile.value(),
-                        notes);
+                        notes, request.network.seed.value());
 }
 
 Settings read_job_settings(const SimulationRequest& request, Context& context, Settings defaults) {

@@ -14,18 +14,19 @@ CollectiveTimes::CollectiveTimes(const Topology& topology, Planner& planner, boo
 
 Time CollectiveTimes::time_of(const Operation& operation) {
   // Like operations share an entry, which keeps the table in the processor's cache.
-  const Operation like{operation.collective, operation.size, simplest_like(operation.groups)};
+  const Operation like{operation.collective, operation.size, simplest_like(operation.groups), 0,
+                       operation.exchange};
   if (const auto found = times_.find(like); found != times_.end()) return found->second;
-  const Time time = compute_time(like.collective, like.size, sample_of(like.groups));
+  const Time time = compute_time(like, sample_of(like.groups));
   return times_[like] = time;
 }
 
-Time CollectiveTimes::compute_time(Collective collective, Bytes size, Sample& sample) {
+Time CollectiveTimes::compute_time(const Operation& operation, Sample& sample) {
   Time time;
   std::vector<const Pattern*> patterns;
   std::vector<int> pattern_ids;
   for (const Group& group : sample.groups) {
-    const Plan& plan = planner_.plan(collective, size, group);
+    const Plan& plan = planner_.plan(operation, group);
     time = std::max(time, plan.latency);
     patterns.push_back(plan.pattern);
     pattern_ids.push_back(plan.pattern->id);
@@ -36,7 +37,7 @@ Time CollectiveTimes::compute_time(Collective collective, Bytes size, Sample& sa
   }
   for (const PhaseTime& phase : known->second) {
     time += phase.fill_latency +
-            std::max(phase.least_duration, seconds(size.real() * phase.seconds_per_byte));
+            std::max(phase.least_duration, seconds(operation.size.real() * phase.seconds_per_byte));
   }
   return time;
 }

@@ -36,7 +36,7 @@ class CollectiveTimes {
     std::map<std::vector<int>, PhaseTimes> times;  ///< By the id of each group's pattern.
   };
 
-  Time compute_time(Collective collective, Bytes size, Sample& sample);
+  Time compute_time(const Operation& operation, Sample& sample);
   bool is_regular(const GroupSet& groups) const {
     return clos_ != nullptr && groups.listed.empty();
   }

@@ -76,7 +76,7 @@ class FlowBackend final : public NetworkBackend {
   };
 
   const Plan& plan_of(const Operation& operation, int group) {
-    return planner_.plan(operation.collective, operation.size, operation.groups[group]);
+    return planner_.plan(operation, operation.groups[group]);
   }
 
   FluidNetwork::TransferId add(const Pattern& pattern, const Operation& operation, int group) {

@@ -66,7 +66,7 @@ void Session::set_attribute(const std::string& name, const std::string& value) {
 
 void Session::start(const Operation& operation, int group, Time when, std::uint64_t run) {
   const Group members = operation.groups[group];
-  const Plan& plan = context_.planner.plan(operation.collective, operation.size, members);
+  const Plan& plan = context_.planner.plan(operation, members);
   const auto [entry, is_new] = patterns_.try_emplace(
       {plan.pattern->id, operation.groups, group, operation.stream}, patterns_.size());
   if (is_new) {

@@ -76,7 +76,7 @@ class PacketBackend final : public NetworkBackend {
                       operation.size.count(), kMostEvents));
     }
     const Group group = operation.groups[index];
-    const Plan& plan = planner_.plan(operation.collective, operation.size, group);
+    const Plan& plan = planner_.plan(operation, group);
     const auto [entry, is_new] =
         routes_.try_emplace({plan.pattern->id, group[0], group[1], operation.stream});
     if (is_new) {

@@ -85,7 +85,7 @@ class LinkTallier {
 
   const Plan& plan_of(int id, const Group& group) {
     const Operation& operation = run_.record.operations[id];
-    return planner_.plan(operation.collective, operation.size, group);
+    return planner_.plan(operation, group);
   }
 
   void add(const CollectiveCalls& calls) {

@@ -8,12 +8,15 @@
 
 namespace astra {
 
+struct Exchange;
+
 /// What an algorithm lays its edges out for.
 struct Layout {
   Collective collective;
   const GroupShape& group;
   int channels_per_nic = 1;
   bool both_directions = false;  ///< Neighbours are linked directly, so rings should run both ways.
+  const Exchange* exchange = nullptr;  ///< Without one, an all-to-all has equal slices.
 };
 
 /// All-reduce, all-gather, reduce-scatter, broadcast and reduce, on rail-aligned rings.
@@ -35,5 +38,8 @@ std::vector<Phase> halving_doubling(const Layout& layout);
 std::vector<Phase> direct(const Layout& layout);
 /// All-to-all that first moves data over NVLink to the GPU on the receiver's rail.
 std::vector<Phase> pxn(const Layout& layout);
+/// An exchange in which a token crosses once to each domain that wants it, on its own rail, and
+/// from there goes over NVLink once to each member that wants it. A combine runs the other way.
+std::vector<Phase> relayed_tokens(const Layout& layout);
 
 }  // namespace astra

@@ -2,6 +2,7 @@
 
 #include "system/collective/group.h"
 #include "system/program/collective.h"
+#include "system/program/exchange.h"
 
 namespace astra {
 
@@ -12,6 +13,7 @@ struct Operation {
   GroupSet groups;
   /// Operations on one stream of one group never overlap, and use the same connections.
   int stream = 0;
+  SharedExchange exchange;  ///< Of an all-to-all that is more than equal slices through NCCL.
 
   auto operator<=>(const Operation&) const = default;
 };

@@ -18,7 +18,7 @@ enum class Algorithm : std::uint8_t {
   kHalvingDoubling,
   kPxn,
   kDirect,
-  kAdded,  ///< Any `AddedAlgorithm`. It has its own name, and none in the table.
+  kAdded,  ///< An `AddedAlgorithm`, or a dispatcher's own. The table has no name for it.
 };
 
 inline constexpr auto kAlgorithms =

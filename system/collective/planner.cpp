@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <functional>
+#include <stdexcept>
 
 #include "system/collective/algorithms.h"
+#include "system/collective/dispatch_timing.h"
 #include "system/collective/nccl/forced_rings.h"
 #include "system/collective/nccl/timing.h"
 
@@ -85,6 +87,78 @@ const Plan& Planner::plan(Collective collective, Bytes size, const Group& group)
                                         most_exits(rings, group_shape))};
 }
 
+const Plan& Planner::plan(const Operation& operation, const Group& group) {
+  const Exchange* exchange = operation.exchange.get();
+  if (exchange == nullptr) return plan(operation.collective, operation.size, group);
+  const auto shaped = shape(group);
+  const std::tuple key{shaped->second, operation.size, operation.exchange};
+  if (const auto found = exchange_plans_.find(key); found != exchange_plans_.end()) {
+    return found->second;
+  }
+  if (operation.collective != Collective::kAllToAll ||
+      (!exchange->loads.empty() && std::ssize(exchange->loads) != group.size)) {
+    throw std::invalid_argument(
+        "an exchange is an all-to-all, with a load for each member or none");
+  }
+  if (const AddedAlgorithm* added =
+          added_for(operation.collective, operation.size, shaped->first)) {
+    notes_.warn(fmt::format(
+        "the added algorithm {} sends equal slices through NCCL, so the experts' tokens go "
+        "without it; it carries them under --dispatcher alltoall with balanced routing",
+        added->name));
+  }
+  return exchange_plans_[key] =
+             exchange->kernels ? plan_relayed(operation, shaped) : plan_uneven(operation, shaped);
+}
+
+Plan Planner::plan_uneven(const Operation& operation, Shapes::const_iterator group) {
+  const auto& [group_shape, shape_id] = *group;
+  const Estimate choice = choose(operation.collective, operation.size, group_shape);
+  const std::tuple key{shape_id, operation.exchange, choice.algorithm, choice.protocol};
+  auto entry = exchange_patterns_.find(key);
+  if (entry == exchange_patterns_.end()) {
+    Layout layout = layout_of(operation.collective, group_shape);
+    layout.exchange = operation.exchange.get();
+    const auto build = kBuilders[static_cast<std::size_t>(choice.algorithm)];
+    entry = exchange_patterns_.emplace(key, timed(build(layout), group_shape, choice, false)).first;
+  }
+  const double wire_us = operation.size.real() * entry->second.wire_us_per_byte;
+  return {choice.algorithm, choice.protocol, &entry->second.pattern, operation.size,
+          library_latency(operation.collective, operation.size, group_shape, choice, wire_us,
+                          library_)};
+}
+
+Plan Planner::plan_relayed(const Operation& operation, Shapes::const_iterator group) {
+  const auto& [group_shape, shape_id] = *group;
+  const Exchange& exchange = *operation.exchange.get();
+  const DispatchKernels& kernels = exchange.kernels.value();
+  const Profile& profile = library_.profile;
+  const std::tuple key{shape_id, operation.exchange, Algorithm::kAdded, Protocol::kSimple};
+  auto entry = exchange_patterns_.find(key);
+  if (entry == exchange_patterns_.end()) {
+    const bool ideal = !profile.protocol_overhead;
+    TimedPattern laid_out = timed(
+        relayed_tokens(
+            {.collective = operation.collective, .group = group_shape, .exchange = &exchange}),
+        group_shape,
+        profile.nvlink_efficiency * (ideal ? 1 : dispatch_nvlink_efficiency(kernels, group_shape)),
+        profile.network_efficiency * (ideal ? 1 : kernels.network_efficiency));
+    laid_out.processor_us_per_byte = processor_us_per_byte(exchange, group_shape);
+    entry = exchange_patterns_.emplace(key, std::move(laid_out)).first;
+  }
+  const TimedPattern& laid_out = entry->second;
+  const double bytes = operation.size.real();
+  const double latency_us =
+      dispatch_latency_us(kernels, group_shape, bytes * laid_out.wire_us_per_byte,
+                          bytes * laid_out.processor_us_per_byte);
+  return {Algorithm::kAdded,
+          Protocol::kSimple,
+          &laid_out.pattern,
+          operation.size,
+          microseconds(profile.latency_scale * latency_us),
+          kernels.name};
+}
+
 Planner::Shapes::const_iterator Planner::shape(const Group& group) {
   const auto numbered = [&] {
     return shapes_.try_emplace(shape_of(group, cluster_), static_cast<int>(shapes_.size())).first;
@@ -153,10 +227,10 @@ Plan Planner::plan_added(const AddedAlgorithm& algorithm, Collective collective,
     notes_.assume(fmt::format("the added algorithm {} runs {} on {} GPUs", algorithm.name,
                               name_of(kCollectives, collective), group_shape.size));
   }
-  const auto& [pattern, us_per_byte, hops] = entry->second;
-  const Time latency = added_latency(collective, size, group_shape, choice.protocol, hops,
-                                     size.real() * us_per_byte, library_);
-  return {choice.algorithm, choice.protocol, &pattern, size, latency, algorithm.name};
+  const TimedPattern& laid_out = entry->second;
+  const Time latency = added_latency(collective, size, group_shape, choice.protocol, laid_out.hops,
+                                     size.real() * laid_out.wire_us_per_byte, library_);
+  return {choice.algorithm, choice.protocol, &laid_out.pattern, size, latency, algorithm.name};
 }
 
 Layout Planner::layout_of(Collective collective, const GroupShape& group) const {
@@ -179,10 +253,16 @@ Planner::TimedPattern Planner::timed(std::vector<Phase> phases, const GroupShape
   const Profile& profile = library_.profile;
   const double nvlink = uses_nvswitch ? profile.nvls_efficiency : profile.nvlink_efficiency;
   const double share = share_of_data(choice, profile);
-  Pattern pattern{.id = static_cast<int>(patterns_.size() + added_patterns_.size()),
+  return timed(std::move(phases), group, share * nvlink, share * profile.network_efficiency);
+}
+
+Planner::TimedPattern Planner::timed(std::vector<Phase> phases, const GroupShape& group,
+                                     double nvlink_efficiency, double network_efficiency) const {
+  const std::size_t id = patterns_.size() + added_patterns_.size() + exchange_patterns_.size();
+  Pattern pattern{.id = static_cast<int>(id),
                   .phases = std::move(phases),
-                  .nvlink_efficiency = share * nvlink * share_of_mesh(group, library_.mesh_gpus),
-                  .network_efficiency = share * profile.network_efficiency};
+                  .nvlink_efficiency = nvlink_efficiency * share_of_mesh(group, library_.mesh_gpus),
+                  .network_efficiency = network_efficiency};
   const double us_per_byte = wire_us_per_byte(pattern, group, cluster_);
   return {std::move(pattern), us_per_byte};
 }

@@ -6,6 +6,7 @@
 #include "system/collective/group.h"
 #include "system/collective/nccl/library.h"
 #include "system/collective/nccl/tuner.h"
+#include "system/collective/operation.h"
 #include "system/collective/plan.h"
 
 namespace astra {
@@ -17,13 +18,16 @@ class Planner {
   Planner(const ClusterShape& cluster, Library library, Notes& notes);
 
   const Plan& plan(Collective collective, Bytes size, const Group& group);
+  /// For one of the operation's groups.
+  const Plan& plan(const Operation& operation, const Group& group);
 
  private:
   using Shapes = std::map<GroupShape, int>;
   struct TimedPattern {
     Pattern pattern;
     double wire_us_per_byte;
-    HopCount hops;  ///< Of an added algorithm.
+    HopCount hops;                     ///< Of an added algorithm.
+    double processor_us_per_byte = 0;  ///< Of an exchange on kernels of its own.
   };
 
   Shapes::const_iterator shape(const Group& group);
@@ -31,11 +35,15 @@ class Planner {
   const AddedAlgorithm* added_for(Collective collective, Bytes size, const GroupShape& group) const;
   Plan plan_added(const AddedAlgorithm& algorithm, Collective collective, Bytes size,
                   Shapes::const_iterator group);
+  Plan plan_uneven(const Operation& operation, Shapes::const_iterator group);
+  Plan plan_relayed(const Operation& operation, Shapes::const_iterator group);
   Layout layout_of(Collective collective, const GroupShape& group) const;
   std::vector<Phase> lay_out(Collective collective, const GroupShape& group,
                              const Estimate& choice) const;
   TimedPattern timed(std::vector<Phase> phases, const GroupShape& group, const Estimate& choice,
                      bool uses_nvswitch) const;
+  TimedPattern timed(std::vector<Phase> phases, const GroupShape& group, double nvlink_efficiency,
+                     double network_efficiency) const;
 
   ClusterShape cluster_;
   Library library_;
@@ -46,6 +54,8 @@ class Planner {
   /// By shape, collective and place in the library's list.
   std::map<std::tuple<int, Collective, std::ptrdiff_t>, TimedPattern> added_patterns_;
   std::map<std::tuple<int, Collective, Bytes>, Plan> plans_;
+  std::map<std::tuple<int, SharedExchange, Algorithm, Protocol>, TimedPattern> exchange_patterns_;
+  std::map<std::tuple<int, Bytes, SharedExchange>, Plan> exchange_plans_;
 };
 
 }  // namespace astra

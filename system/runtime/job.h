@@ -39,7 +39,13 @@ struct Job {
   }
 
   Operation operation(int stage, const Communicate& op) const {
-    return {op.collective, op.size, groups(stage).at(op.communicator), op.communicator};
+    return operation_on(groups(stage).at(op.communicator), op);
+  }
+
+  /// For a caller that has the groups of the op's communicator.
+  Operation operation_on(const GroupSet& its_groups, const Communicate& op) const {
+    return {op.collective, op.size, its_groups, op.communicator,
+            SharedExchange(op.exchange == kNoEntry ? nullptr : program.exchanges.at(op.exchange))};
   }
 
   /// Messages' streams are numbered after the communicators'.

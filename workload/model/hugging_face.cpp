@@ -228,6 +228,9 @@ std::optional<Experts> experts_of_config(const Config& config, const Family& fam
   experts.shared_ffn =
       (family.shared_expert ? 1 : shared) * experts.ffn +
       config.count({"shared_expert_intermediate_size", "shared_intermediate_size"}, kMostFfn);
+  experts.groups = std::max(1, config.count({"n_group"}, experts.count));
+  const int top_groups = config.count({"topk_group"}, kMostExperts);
+  experts.top_groups = top_groups > 0 ? std::min(top_groups, experts.groups) : experts.groups;
   experts.dense_layers = count_dense_layers(config, model.layers, notes);
   experts.period = config.size(
       {"decoder_sparse_step", "interleave_moe_layer_step", "moe_layer_interval"}, model.layers, 1);

@@ -46,14 +46,18 @@ Attention read_attention(const JsonValue& root, int hidden) {
 }
 
 Experts read_experts(const JsonValue& object, const Model& model) {
-  object.allow_keys({"count", "top_k", "ffn", "shared_ffn", "dense_layers", "period"});
+  object.allow_keys(
+      {"count", "top_k", "ffn", "shared_ffn", "dense_layers", "period", "groups", "top_groups"});
   const int count = object["count"].integer(1, kMostExperts);
+  const int groups = integer_or(object, "groups", 1, 1, count);
   return {.count = count,
           .top_k = object["top_k"].integer(1, count),
           .ffn = integer_or(object, "ffn", model.ffn, 1, kMostFfn),
           .shared_ffn = integer_or(object, "shared_ffn", 0, 0, kMostFfn),
           .dense_layers = integer_or(object, "dense_layers", 0, 0, model.layers - 1),
-          .period = integer_or(object, "period", 1, 1, model.layers)};
+          .period = integer_or(object, "period", 1, 1, model.layers),
+          .groups = groups,
+          .top_groups = integer_or(object, "top_groups", groups, 1, groups)};
 }
 
 void check_count(const Model& model, const JsonValue& published, Notes& notes) {

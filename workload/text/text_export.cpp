@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "workload/schedule/traits.h"
+#include "workload/training/experts/dispatcher.h"
+#include "workload/training/experts/routing.h"
 #include "workload/training/lowering.h"
 #include "workload/training/optimizer.h"
 
@@ -77,7 +79,7 @@ Rows rows_of(const Training& training, const LayerWork& layer, LayerKind kind, N
     auto row = std::ranges::find_if(rows, is_named);
     if (row == rows.end()) row = rows.insert(row, empty_row(name));
     pass_of(*row, action.pass == Pass::kWeightGradient ? action.pass : direction).compute +=
-        action.compute;
+        action.compute.scaled(action.load ? std::ranges::max(*action.load) : 1);
 
     const std::optional<Transfer> transfer = exposed_part(training, action, notes);
     if (!transfer) return;
@@ -185,6 +187,20 @@ void warn_of_differences(const TrainingPlan& plan, Notes& notes) {
   }
 }
 
+void warn_of_expert_traffic(const Experts& experts, const TrainingPlan& plan, Notes& notes) {
+  if (const DispatcherTraits& row = traits_of(plan.dispatcher); row.kernels && plan.ep > 1) {
+    notes.warn(fmt::format(
+        "a text workload has no {}, so NCCL's all-to-all sends every copy of a token; `simai -m` "
+        "models it",
+        row.name));
+  }
+  if (!expert_loads(experts, plan).ranks.empty()) {
+    notes.warn(
+        "a text workload's ranks are all alike: each gets the busiest rank's compute and the mean "
+        "traffic; `simai -m` models uneven routing");
+  }
+}
+
 }  // namespace
 
 TextWorkload export_workload(const Training& training, Notes& notes) {
@@ -194,6 +210,7 @@ TextWorkload export_workload(const Training& training, Notes& notes) {
   if (training.model.mtp_layers > 0) {
     notes.warn("a text workload has no rows for multi-token prediction, which is left out");
   }
+  if (training.model.experts) warn_of_expert_traffic(*training.model.experts, plan, notes);
   const ModelWork work(training);
   const auto rows = [&](LayerKind kind) { return rows_of(training, work[kind], kind, notes); };
 

@@ -79,6 +79,8 @@ struct TrainingPlan {
   Dispatcher dispatcher = Dispatcher::kAllToAll;
   std::shared_ptr<const ExpertRouting> routing;  ///< Without one, only `expert_skew` unbalances it.
   bool fused_experts = false;  ///< Their activation and quantisation are part of their GEMMs.
+  bool fp8_dispatch = false;   ///< Tokens go to their experts in 8 bits, if the dispatcher can.
+  std::optional<int> dispatch_sms;  ///< For a dispatcher's own kernels, in place of its default.
 
   /// The model's layers on each virtual stage. If empty, they are spread evenly.
   std::vector<int> layout;

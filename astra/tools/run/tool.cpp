@@ -98,8 +98,13 @@ RunResult run_on_network(const RunRequest& request, Context& context) {
 /// chakra.RANK.et for each of the job's ranks, and its process groups in chakra.json.
 std::vector<OutputFile> chakra_files(const RunResult& run, const OutputFolder& folder,
                                      Notes& notes) {
-  chakra::ExportedTrace trace =
-      chakra::export_trace(program_of(run.job, run.topology.value(), notes));
+  const Program program = program_of(run.job, run.topology.value(), notes);
+  if (!program.exchanges.empty()) {
+    notes.warn(
+        "a Chakra trace has no dispatcher or routing, so the experts' tokens are written as even "
+        "all-to-alls of every copy; it will not run as this job did");
+  }
+  chakra::ExportedTrace trace = chakra::export_trace(program);
   std::vector<OutputFile> files;
   for (std::string& bytes : trace.ranks) {
     files.push_back(

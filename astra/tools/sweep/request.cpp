@@ -114,8 +114,9 @@ std::uint64_t SweepRequest::inputs_digest() const {
   // How many plans are rerun changes no trial.
   for (const Form::Section& section : task_sections())
     sum = digest_of(section.fields.without({confirm, goodput.all()}), sum);
-  for (const AnyField* field : FieldList{job.model.name, job.model.stack, network.profile,
-                                         network.transport, network.packet.config}) {
+  for (const AnyField* field :
+       FieldList{job.model.name, job.model.stack, job.model.experts.tokens, network.profile,
+                 network.transport, network.packet.config}) {
     if (!field->given()) continue;
     std::filesystem::path path = field->text();
     std::error_code no_file;

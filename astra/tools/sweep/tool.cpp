@@ -16,8 +16,9 @@ std::uint64_t add_cluster(SweepResult& sweep, std::string name, Topology topolog
                           const std::string& text, std::uint64_t inputs, Notes& notes) {
   const SweepRequest& request = sweep.request;
   apply_overrides(request.network, topology, notes);
-  ModelJob job = read_model_job(request.job, topology.gpu, topology.shape.gpus,
-                                request.network.profile.value(), notes);
+  ModelJob job =
+      read_model_job(request.job, topology.gpu, topology.shape.gpus,
+                     request.network.profile.value(), notes, request.network.seed.value());
   require_room(topology, job.plan.gpus);
   inputs = digest(text, inputs);
   for (const std::string& path : {topology.gpu.file, topology.gpu.transport}) {

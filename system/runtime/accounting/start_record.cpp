@@ -31,8 +31,8 @@ void list_uses(const Job& job, int stage, OperationTable& operations, std::vecto
         const int stream = collective->communicator;
         // A group that spans stages is counted in its first member's.
         if (groups[stream][0][0] != job.first_gpu(stage)) continue;
-        count({collective->collective, collective->size, groups[stream], stream},
-              collective->label.index(), program.communicators[stream].cause, runs[block]);
+        count(job.operation_on(groups[stream], *collective), collective->label.index(),
+              program.communicators[stream].cause, runs[block]);
       }
     }
   }

@@ -52,7 +52,7 @@ class StageLinker {
     into.only_computes = false;
     if (op.background) into.leaves_busy |= stream_bit(op.communicator);
     if (!op.background) drain(into, stream_bit(op.communicator));
-    return {table_.id_of({op.collective, op.size, groups, op.communicator})};
+    return {table_.id_of(job_.operation_on(groups, op))};
   }
 
   static Target add(LinkedBlock& into, const Await& op) {

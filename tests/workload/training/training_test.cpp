@@ -135,10 +135,9 @@ TEST(Training, TpAndEpMoveTheBytesOfTheirTokens) {
 
   trial.plan.tp = 1;
   trial.plan.ep = 8;
-  trial.plan.expert_skew = 1.5;
   trial.model.experts = {.count = 8, .top_k = 2, .ffn = 512};
   // Out in the forward pass and back in the backward, for two micro-batches.
-  EXPECT_EQ(sum_of(trial.run(), "router").size.real(), 8 * 2 * 2 * (2 * state) * 1.5);
+  EXPECT_EQ(sum_of(trial.run(), "router").size.real(), 8 * 2 * 2 * (2 * state));
 }
 
 TEST(Training, UnevenLayersSpareTheEnds) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "system/program/exchange.h"
 #include "workload/training/optimizer.h"
 
 namespace astra {
@@ -28,8 +29,11 @@ void await_weights(Block& block) {
   block.emplace_back(Await{static_cast<int>(Axis::kDp)});
 }
 
-Communicate to_op(const Transfer& transfer, const Label& label, bool background) {
-  return {transfer.collective, transfer.size, static_cast<int>(transfer.axis), label, background};
+Communicate to_op(Program& program, const Transfer& transfer, const Label& label, bool background) {
+  Communicate op{transfer.collective, transfer.size, static_cast<int>(transfer.axis), label,
+                 background};
+  op.exchange = exchange_entry(program, transfer.exchange);
+  return op;
 }
 
 /// Appends what `write(round, index)` gives for each bucket, with equal rounds as a loop. A round
@@ -206,7 +210,7 @@ Time ChunkBlocks::communicate(Block& block, Collective collective, const Weights
        {std::pair{weights.dense, Axis::kDp}, {weights.routed, Axis::kExpertDp}}) {
     const Transfer transfer{collective, Bytes::nearest(count * bytes_each), axis};
     if (is_empty(collective, transfer.size, training_.communicator(axis).size)) continue;
-    block.emplace_back(to_op(transfer, label, background));
+    block.emplace_back(to_op(program_, transfer, label, background));
     if (background) traffic += training_.rough_time(transfer);
   }
   return traffic;
@@ -237,16 +241,16 @@ BlockId ChunkBlocks::layer_block(LayerKind kind, const ChunkPass& pass) {
     if (!belongs_to(action, pass.part)) continue;
     const Label label{static_cast<int>(action.op), action.pass};
     const std::optional<Transfer>& transfer = action.transfer;
-    if (transfer && action.overlapped) block.emplace_back(to_op(*transfer, label, true));
+    if (transfer && action.overlapped) block.emplace_back(to_op(program_, *transfer, label, true));
     if (!action.compute.is_zero()) block.emplace_back(Compute{action.compute, label});
     if (!transfer) continue;
     if (action.overlapped) {
       block.emplace_back(Await{static_cast<int>(transfer->axis)});
     } else if (paired && transfer->axis == Axis::kEp) {
-      hidden.emplace_back(to_op(*transfer, label, true));
+      hidden.emplace_back(to_op(program_, *transfer, label, true));
       traffic += training_.rough_time(*transfer);
     } else {
-      block.emplace_back(to_op(*transfer, label, false));
+      block.emplace_back(to_op(program_, *transfer, label, false));
     }
   }
   // The two passes of a pair run one after the other here, so each stands in for its partner.

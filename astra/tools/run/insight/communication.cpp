@@ -82,7 +82,7 @@ class RankProfiler {
   ProfiledOperation of_transfer(const Activity& activity) {
     const Operation& operation = record_.operations[activity.operation];
     const Group group = group_with(record_, operation.groups, rank_);
-    const Plan& plan = planner_.plan(operation.collective, operation.size, group);
+    const Plan& plan = planner_.plan(operation, group);
     const Time free_from = std::exchange(ends_[{activity.kind, activity.stream}], activity.end());
     const Time start = std::clamp(free_from, activity.begin - activity.queued, activity.begin);
     const Time idle = std::min(plan.latency, activity.duration);
@@ -175,7 +175,7 @@ std::vector<CollectiveCall> calls_of(const Record& record, Planner& planner, Not
       if (activity.operation == Activity::kNone) continue;
       const Operation& operation = record.operations[activity.operation];
       const Group group = group_with(record, operation.groups, flat.rank);
-      const Plan& plan = planner.plan(operation.collective, operation.size, group);
+      const Plan& plan = planner.plan(operation, group);
       calls.push_back({flat.rank, activity.label, activity.operation, plan.protocol,
                        std::string(plan.algorithm_name()), group_name(activity.cause, group),
                        activity.begin, activity.duration});

@@ -48,6 +48,9 @@ Description run_description(const RunResult& run) {
       {"Job", fmt::format("{} on {} GPUs: {}", run.job.name, run.degrees.gpus, plan_line(run))});
   if (run.job.model() != nullptr) lines.push_back({"Model", training_line(*run.job.model())});
   if (run.topology) {
+    if (const ModelJob* job = run.job.model(); job != nullptr && job->model.experts) {
+      lines.push_back({"Experts", experts_line(*job, run.topology->shape)});
+    }
     std::ranges::move(cluster_description(*run.topology, run.settings), std::back_inserter(lines));
   }
   lines.push_back({"Compute", compute_line(run)});

@@ -35,6 +35,9 @@ void add_training_json(Json& summary, const RunResult& run);
 /// Such as "70.6B weights; 512 x 8192 tokens in micro-batches of 1; bf16, sharding zero1,
 /// recompute none".
 std::string training_line(const ModelJob& job);
+/// The dispatcher and the routing, of a model with experts.
+std::string experts_line(const ModelJob& job, const ClusterShape& cluster);
+Json experts_json(const ModelJob& job, const ClusterShape& cluster);
 
 std::string training_lines(const RunResult& run);
 

@@ -101,6 +101,7 @@ void add_training_json(Json& summary, const RunResult& run) {
                       {"mtp_layers", job.model.mtp_layers},
                       {"mtp_parameters", prediction_parameter_count(job.model)}};
   summary["plan"] = plan_json(job);
+  if (job.model.experts) summary["experts"] = experts_json(job, run.topology.value().shape);
   summary["memory"] = memory_json(*run.memory);
   Json& throughput = summary["throughput"] = {
       {"tokens_per_second", run.throughput->tokens_per_second},

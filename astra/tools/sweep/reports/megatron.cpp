@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "workload/schedule/traits.h"
+#include "workload/training/experts/dispatcher.h"
+#include "workload/training/experts/routing.h"
 #include "workload/training/stages.h"
 
 namespace astra {
@@ -47,8 +49,33 @@ class FlagWriter {
     if (model_.experts) {
       add("expert-model-parallel-size", plan_.ep);
       add("expert-tensor-parallel-size", plan_.expert_tp());
-      add("moe-token-dispatcher-type alltoall");
+      dispatcher();
+      routing(*model_.experts);
     }
+  }
+
+  void dispatcher() {
+    const DispatcherTraits& row = traits_of(plan_.dispatcher);
+    add(fmt::format("moe-token-dispatcher-type {}", row.megatron_type));
+    add("moe-grouped-gemm");
+    add("moe-permute-fusion");
+    add("moe-router-fusion");
+    if (plan_.fused_experts) add("use-transformer-engine-op-fuser");
+    if (!row.kernels) return;
+    add(fmt::format("moe-flex-dispatcher-backend {}", row.megatron_backend));
+    add("moe-router-dtype fp32");
+    if (plan_.dispatch_sms) add("moe-flex-dispatcher-num-sms", *plan_.dispatch_sms);
+    if (dispatches_fp8(plan_)) written_.missing.emplace_back("dispatching tokens in FP8");
+  }
+
+  void routing(const Experts& experts) {
+    if (experts.top_groups < experts.groups) {
+      add("moe-router-num-groups", experts.groups);
+      add("moe-router-group-topk", experts.top_groups);
+    }
+    if (!plan_.routing || !plan_.routing->capacity) return;
+    add(fmt::format("moe-expert-capacity-factor {}", *plan_.routing->capacity));
+    if (expert_loads(experts, plan_).fixed) add("moe-pad-expert-input-to-capacity");
   }
 
   void pipeline() {

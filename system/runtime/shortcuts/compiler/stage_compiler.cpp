@@ -13,7 +13,7 @@ const TimedCollective* find_time(std::span<const TimedCollective> times, const C
   constexpr std::size_t kMostLooks = 16;
   for (const TimedCollective& timed : times.last(std::min(times.size(), kMostLooks))) {
     if (timed.op.size == op.size && timed.op.collective == op.collective &&
-        timed.op.communicator == op.communicator) {
+        timed.op.communicator == op.communicator && timed.op.exchange == op.exchange) {
       return &timed;
     }
   }

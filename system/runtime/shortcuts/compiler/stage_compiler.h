@@ -79,7 +79,7 @@ class StageCompiler {
     return is_empty(op.collective, op.size, groups_.at(op.communicator).size);
   }
   Operation operation_of(const Communicate& op) const {
-    return {op.collective, op.size, groups_.at(op.communicator), op.communicator};
+    return job_.job.operation_on(groups_.at(op.communicator), op);
   }
   LedgerEntry entry_of(const Communicate& op) const {
     const int index = op.communicator;
