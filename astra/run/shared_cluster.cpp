@@ -84,6 +84,9 @@ Ledger mean_iteration(const Result& result, std::optional<int> stage) {
   for (const Cause cause : {Cause::kCompute, Cause::kBubble}) mean[cause] = sum[cause] / count;
   for (const auto& cause : kCommunicationCauses) mean[cause.value] = sum[cause.value] / count;
   mean.peer_wait() = sum.peer_wait() / count;
+  for (const WorkerKind& kind : kWorkers) {
+    mean.wait_for(kind.worker) = sum.wait_for(kind.worker) / count;
+  }
   return mean;
 }
 

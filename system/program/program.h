@@ -9,6 +9,7 @@
 #include "system/core/units.h"
 #include "system/program/cause.h"
 #include "system/program/collective.h"
+#include "system/program/worker.h"
 
 namespace astra {
 
@@ -30,6 +31,8 @@ struct Communicator {
   Cause cause = Cause::kOther;
   int stride = 1;
   int size = 1;
+  /// If set, its size is 1, and its stream takes computes in place of collectives.
+  Worker worker = Worker::kNone;
 
   bool operator==(const Communicator&) const = default;
 };
@@ -51,8 +54,8 @@ struct Compute {
   Time duration;
   Label label;
   int load = kNoEntry;  ///< One of the program's `loads`, by which it differs from rank to rank.
-  /// A communicator of one rank, which stands for a worker beside the GPU: the host, or a copy
-  /// engine. The work then queues there, and the rank goes on until it awaits that stream.
+  /// A communicator with a `worker`. The work then queues there, and takes just its `duration` on
+  /// every rank. The rank goes on until it awaits that stream.
   int stream = kNoEntry;
   bool operator==(const Compute&) const = default;
 };
@@ -64,13 +67,14 @@ struct Communicate {
   int communicator;
   Label label;
   bool background = false;
-  /// In the background, its kernels take this share of the GPU from the compute beside them.
+  /// In the background, its kernels take this share of the GPU from the compute beside them,
+  /// which takes longer by that share of the time that they run together.
   double gpu_share = 0;
   int exchange = kNoEntry;  ///< One of the program's `exchanges`, for an all-to-all of experts.
   bool operator==(const Communicate&) const = default;
 };
 
-/// Holds the rank until its collectives on a communicator have ended, apart from the last `later`.
+/// Holds the rank until what it queued on a communicator has ended, apart from the last `later`.
 struct Await {
   int communicator;
   int later = 0;

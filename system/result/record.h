@@ -18,16 +18,17 @@ struct Watch {
   bool everything = false;
 };
 
-/// A stretch of time on one rank. Computes and waits follow each other without gaps, and transfers
-/// and sends run beside them.
+/// A stretch of time on one rank. Computes and waits follow each other without gaps, and
+/// transfers, sends and workers run beside them.
 struct Activity {
   enum class Kind : std::uint8_t {
     kCompute,
-    kWait,      ///< For `cause`. It has an operation unless it is bubble, or a wait for peers.
+    kWait,      ///< For `cause`. It has an operation unless it is bubble, or for peers or a worker.
     kTransfer,  ///< A collective on communicator `stream`, from when its last rank arrived.
     kSend,      ///< A message in flight on pipe `stream`.
     kReceive,   ///< The moment at which a message is taken from that pipe.
     kRepeat,    ///< Routine `stream`, `count` times over.
+    kWork,      ///< Of the worker on communicator `stream`.
   };
   static constexpr int kNone = -1;
 
@@ -40,6 +41,7 @@ struct Activity {
   Time begin;
   Time duration;
   Time queued;  ///< How long before it began this rank had issued a transfer or a send.
+  Worker worker = Worker::kNone;  ///< That does the work, or is waited for.
 
   Time end() const { return begin + duration; }
 };

@@ -56,6 +56,8 @@ struct LayerResult {
 struct StageResult {
   int rank = 0;
   Ledger ledger;
+  /// By how much the program's loads make its busiest rank compute longer than its mean rank.
+  Time imbalance;
 };
 
 /// The outcome of one job. Every report is a function of it.
@@ -71,6 +73,8 @@ struct Result {
   std::shared_ptr<const Record> record;  ///< Set if the run was watched.
   /// How long each took, if the job ran several. All else here then covers them all.
   std::vector<Time> iterations;
+  /// Where a shortcut gave one rank the largest factor of every load: the most that this added.
+  Time load_bound;
 
   const Ledger& summary() const { return stages[summary_stage].ledger; }
   const Ledger& ledger_of(int rank) const { return classes[rank / (ranks / classes.size())]; }

@@ -31,7 +31,7 @@ struct RuntimeContext {
   const RunOptions& options;
   std::vector<std::shared_ptr<Record>> records;  ///< By job. Null unless the run is watched.
 
-  /// Whether a compute may take another time than the program says.
+  /// Whether a compute may take another time than the program and its loads say.
   bool compute_varies(const Job& job) const { return options.jitter > 0 || !job.slowdowns.empty(); }
 };
 

@@ -25,6 +25,18 @@ void check_program(const Program& program) {
       !std::ranges::all_of(program.communicators, fits)) {
     throw std::invalid_argument("a program has 64 communicators at most, and each tiles a stage");
   }
+  const auto is_shared_worker = [](const Communicator& communicator) {
+    return communicator.worker != Worker::kNone && communicator.size != 1;
+  };
+  if (std::ranges::any_of(program.communicators, is_shared_worker)) {
+    throw std::invalid_argument("a worker's communicator has one rank");
+  }
+  const auto is_load = [](const std::vector<double>& factors) {
+    return !factors.empty() && std::ranges::all_of(factors, [](double one) { return one >= 0; });
+  };
+  if (!std::ranges::all_of(program.loads, is_load)) {
+    throw std::invalid_argument("a load has at least one factor, and none below 0");
+  }
   if (!program.groups.empty() && program.ranks_per_stage != 1) {
     throw std::invalid_argument("a program that lists groups has one rank in each stage");
   }
@@ -83,8 +95,9 @@ std::vector<Result> run_jobs(const std::vector<Job>& jobs, const ClusterShape& c
       return std::move(*results);
     }
   }
-  const bool may_fold =
-      std::ranges::none_of(jobs, [&](const Job& job) { return context.compute_varies(job); });
+  const bool may_fold = std::ranges::none_of(jobs, [&](const Job& job) {
+    return context.compute_varies(job) || !job.program.loads.empty();
+  });
   check_event_counts(jobs, codes, may_fold);
   const bool folded = backend.prepare(compiler.operations(), may_fold);
   if (may_fold && !folded) check_event_counts(jobs, codes, false);

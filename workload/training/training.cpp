@@ -28,7 +28,7 @@ Communicator Training::communicator(Axis axis) const {
 
 Time Training::rough_time(const Transfer& transfer) const {
   constexpr double kUsualShare = 0.75;
-  const auto [cause, stride, size] = communicator(transfer.axis);
+  const auto [cause, stride, size, worker] = communicator(transfer.axis);
   if (size == 1) return {};
   const int per_domain = std::max(1, cluster.gpus_per_domain / stride);
   Rate rate = cluster.nvlink;

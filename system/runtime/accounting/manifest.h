@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "system/result/result.h"
+#include "system/runtime/overlap_meter.h"
 
 namespace astra {
 
@@ -16,8 +17,6 @@ constexpr StreamSet stream_bit(int communicator) {
   return StreamSet{1} << static_cast<unsigned>(communicator);
 }
 
-/// In place of a communicator.
-inline constexpr int kEveryStream = -1;
 /// In place of the backend's number for a collective or a message that moves nothing.
 inline constexpr int kNoOperation = -1;
 
@@ -26,6 +25,7 @@ struct LedgerEntry {
   Label label;
   Cause cause;
   PassResult pass;
+  Worker worker = Worker::kNone;  ///< If set, the exposed time is a wait for it, in no layer's row.
 
   static LedgerEntry of(const Compute& op) {
     return {op.label, Cause::kCompute, {.compute = op.duration}};
@@ -34,6 +34,9 @@ struct LedgerEntry {
     const double bus_bytes = op.size.real() * bus_factor(op.collective, ranks);
     return {op.label, cause, {.size = op.size, .bus_bytes = bus_bytes}};
   }
+  static LedgerEntry of_wait(const Communicator& worker, Time wait) {
+    return {{}, worker.cause, {.exposed = wait}, worker.worker};
+  }
 };
 
 /// The part of an iteration's result that is the same on all ranks of a stage, however it goes.
@@ -41,8 +44,12 @@ struct StageTotals {
   explicit StageTotals(std::size_t layers) : passes(layers * kPasses), runs_layer(layers) {}
 
   void add(const LedgerEntry& entry, std::int64_t runs) {
-    passes.at(entry.label.index()) += entry.pass * runs;
     ledger[entry.cause] += (entry.pass.compute + entry.pass.exposed) * runs;
+    if (entry.worker != Worker::kNone) {
+      ledger.wait_for(entry.worker) += entry.pass.exposed * runs;
+      return;
+    }
+    passes.at(entry.label.index()) += entry.pass * runs;
     runs_layer[entry.label.layer] = true;
   }
 
@@ -64,6 +71,7 @@ struct Pipe {
 struct JobManifest {
   std::vector<StageTotals> stages;
   std::vector<Pipe> pipes;
+  bool shares_gpu = false;  ///< Whether a collective that is left to the run takes a share of it.
 
   /// Its place in `pipes`, to which it is added if it is new.
   int pipe_id(const Program& program, const Pipe& wanted) {

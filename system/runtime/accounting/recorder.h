@@ -25,6 +25,18 @@ struct EndedCollective {
   Time ended;
 };
 
+/// A worker's work on `communicator`, or a wait for it.
+inline Activity worker_activity(Activity::Kind kind, const std::vector<Communicator>& communicators,
+                                int communicator, int label, Time begin, Time end) {
+  return {.kind = kind,
+          .cause = communicators[communicator].cause,
+          .label = label,
+          .stream = communicator,
+          .begin = begin,
+          .duration = end - begin,
+          .worker = communicators[communicator].worker};
+}
+
 /// Writes down what a job's simulated ranks do, as they tell it.
 ///
 /// For the critical path, each rank carries the chain of work that led to its present clock. One
@@ -41,6 +53,8 @@ class Recorder {
 
   void compute(int rank, int label, Time begin, Time duration);
   void run_routine(int rank, int routine, Time begin);
+  void work(int rank, int communicator, int label, Time begin, Time end);
+  void wait_for_worker(int rank, int communicator, int label, Time from, Time until);
   /// Ahead of a fused collective, for the rank that came `last`.
   void wait_for_peer(int rank, int last, int communicator, int label, Time from, Time until);
 

@@ -30,6 +30,11 @@ class StageLedgers {
     ledgers_[member][Cause::kPp] += until - std::max(from, sent);
   }
 
+  void wait_for_worker(int member, const Communicator& worker, Time duration) {
+    ledgers_[member][worker.cause] += duration;
+    ledgers_[member].wait_for(worker.worker) += duration;
+  }
+
   void transfer(int member, int label, Time duration) {
     entry(transfer_, label, member) += duration;
   }

@@ -49,8 +49,9 @@ class Interpreter final : public RunningJob {
       Frame& frame = at.frames.back();
       if (frame.next < frame.block->ops.size()) {
         const Op& op = frame.block->ops[frame.next];
-        if (needs_event(at, op) && !catch_up(id)) return;
-        const Target& target = frame.block->targets[frame.next++];
+        const Target& target = frame.block->targets[frame.next];
+        if (!is_ready(id, at, op, target)) return;
+        ++frame.next;
         if (!std::visit([&](const auto& one) { return run(id, at, one, target); }, op)) return;
       } else if (--frame.rounds_left > 0) {
         frame.next = 0;
@@ -66,12 +67,27 @@ class Interpreter final : public RunningJob {
       if (!await(id, kEveryStream, 0)) return;
     }
     rewind(id);
-    finish();
+    finish(id);
   }
 
-  static bool needs_event(const Position& at, const Op& op) {
-    if (const auto* wait = std::get_if<Await>(&op)) return is_busy(at, wait->communicator);
-    return std::holds_alternative<Send>(op);
+  /// Returns false if the op needs the queue to reach the rank's clock first.
+  bool is_ready(int id, const Position& at, const Op& op, const Target& target) {
+    if (const auto* work = std::get_if<Compute>(&op)) {
+      return work->stream == kNoEntry || settle(id, work->stream);
+    }
+    if (const auto* collective = std::get_if<Communicate>(&op)) {
+      return target.operation == kNoOperation || settle(id, collective->communicator);
+    }
+    if (const auto* wait = std::get_if<Await>(&op)) {
+      if (!is_busy(at, wait->communicator)) return true;
+      return is_worker(wait->communicator) ? settle(id, wait->communicator) : catch_up(id);
+    }
+    if (std::holds_alternative<Repeat>(op)) return true;
+    return settle(id, kEveryStream) && (std::holds_alternative<Receive>(op) || catch_up(id));
+  }
+
+  bool is_worker(int communicator) const {
+    return program_.communicators[communicator].worker != Worker::kNone;
   }
 
   static bool is_busy(const Position& at, int communicator) {
@@ -80,11 +96,14 @@ class Interpreter final : public RunningJob {
 
   // Each `run` returns false if the rank has to wait before its next op.
 
-  bool run(int id, Position& /*at*/, const Compute& op, const Target& /*target*/) {
-    if (!compute_varies_) {
+  bool run(int id, Position& at, const Compute& op, const Target& /*target*/) {
+    if (op.stream != kNoEntry) {
+      at.busy |= stream_bit(op.stream);
+      work(id, op.stream, op.label.index(), op.duration);
+    } else if (!compute_varies_ && op.load == kNoEntry) {
       pass(id, op.duration);
     } else if (!op.duration.is_zero()) {
-      compute(id, op.label.index(), op.duration);
+      compute(id, op.label.index(), op.duration, op.load);
     }
     return true;
   }
@@ -93,13 +112,16 @@ class Interpreter final : public RunningJob {
     if (target.operation == kNoOperation) return true;
     at.busy &= ~stream_bit(op.communicator);
     if (op.background) at.busy |= stream_bit(op.communicator);
-    return issue(id, op.communicator, target.operation, op.label.index(), op.background);
+    return issue(id, op.communicator, target.operation, op.label.index(), op.background,
+                 op.gpu_share);
   }
 
   bool run(int id, Position& at, const Await& op, const Target& /*target*/) {
     if (!is_busy(at, op.communicator)) return true;
     if (op.later == 0) at.busy &= ~stream_bit(op.communicator);
-    return await(id, op.communicator, op.later);
+    if (!is_worker(op.communicator)) return await(id, op.communicator, op.later);
+    await_worker(id, op.communicator, op.later);
+    return true;
   }
 
   bool run(int id, Position& /*at*/, const Send& /*op*/, const Target& target) {
@@ -128,7 +150,7 @@ class Interpreter final : public RunningJob {
   /// Compute that takes just as long as the program says.
   void pass(int id, Time duration) {
     const bool is_shown = ranks_[id].followed && !duration.is_zero();
-    delay(id, duration, is_shown ? routine_of_(index_, id, duration) : Activity::kNone);
+    delay(id, duration, duration, is_shown ? routine_of_(index_, id, duration) : Activity::kNone);
   }
 
   int index_;

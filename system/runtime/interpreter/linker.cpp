@@ -42,7 +42,9 @@ class StageLinker {
   }
 
   static Target add(LinkedBlock& into, const Compute& op) {
-    into.compute += op.duration;
+    into.only_computes &= op.stream == kNoEntry && op.load == kNoEntry;
+    if (op.stream != kNoEntry) into.leaves_busy |= stream_bit(op.stream);
+    if (op.stream == kNoEntry) into.compute += op.duration;
     return {};
   }
 
@@ -50,6 +52,7 @@ class StageLinker {
     const GroupSet& groups = groups_.at(op.communicator);
     if (is_empty(op.collective, op.size, groups.size)) return {};
     into.only_computes = false;
+    linked_.manifest.shares_gpu |= op.gpu_share > 0;
     if (op.background) into.leaves_busy |= stream_bit(op.communicator);
     if (!op.background) drain(into, stream_bit(op.communicator));
     return {table_.id_of(job_.operation_on(groups, op))};
@@ -88,8 +91,10 @@ class StageLinker {
       const Op& op = block.ops[i];
       const auto [operation, pipe, body] = block.targets[i];
       if (body != nullptr) runs_[body] += runs * std::get<Repeat>(op).count;
-      if (const auto* compute = std::get_if<Compute>(&op))
+      const auto* compute = std::get_if<Compute>(&op);
+      if (compute != nullptr && compute->stream == kNoEntry) {
         totals.add(LedgerEntry::of(*compute), runs);
+      }
       if (operation == kNoOperation) continue;
       totals.operations += runs;
       if (const auto* collective = std::get_if<Communicate>(&op)) {

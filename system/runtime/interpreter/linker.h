@@ -23,7 +23,8 @@ struct LinkedBlock {
 
   // Of one run of it, with its repeats.
   Time compute;
-  bool only_computes = true;  ///< Apart from awaiting the streams that it `drains`.
+  bool only_computes =
+      true;  ///< Alike on all ranks, apart from awaiting the streams that it `drains`.
   StreamSet drains = 0;
   StreamSet leaves_busy = 0;
 };

@@ -38,6 +38,7 @@ RunningJob::RunningJob(const RuntimeContext& context, int job, const JobManifest
     ranks_.at(slowdown.rank).slowed = true;
     slowdowns_[slowdown.rank].push_back(slowdown);
   }
+  if (manifest.shares_gpu) meters_.resize(ranks_.size());
   add_streams();
   begin_iteration(queue_.now() + job_.start);
 }
@@ -53,16 +54,21 @@ void RunningJob::advance_ready() {
   ready_.clear();
 }
 
-void RunningJob::compute(int id, int label, Time duration) {
+void RunningJob::compute(int id, int label, Time duration, int load) {
   Rank& rank = ranks_[id];
   Time taken = duration;
+  if (load != kNoEntry) {
+    const std::vector<double>& factors = program_.loads[load];
+    taken = duration.scaled(factors[rank.member % factors.size()]);
+  }
   if (jitter_ > 0) {
     const double draw = 2 * to_fraction(hash_of(seed_, id, rank.computes++)) - 1;
-    taken += duration.scaled(jitter_ * draw);
+    taken += taken.scaled(jitter_ * draw);
   }
   if (rank.slowed) taken = slowed(taken, rank.clock, slowdowns_[id]);
   if (rank.followed) recorder_->compute(id, label, rank.clock, taken);
   rank.clock += taken;
+  if (!meters_.empty()) meters_[id].compute(taken);
   if (taken != duration) ledgers_[rank.stage].extra_compute(rank.member, label, taken - duration);
 }
 
@@ -76,7 +82,8 @@ void RunningJob::begin_iteration(Time at) {
 }
 
 /// No rank begins an iteration until all have ended the one before. Until then it is in a bubble.
-void RunningJob::finish() {
+void RunningJob::finish(int finished) {
+  await_all_workers(finished);
   if (--unfinished_ > 0) return;
   const auto last = std::ranges::max_element(ranks_, {}, &Rank::clock);
   const Time end = last->clock;

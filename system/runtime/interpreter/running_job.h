@@ -11,6 +11,7 @@
 #include "system/runtime/accounting/recorder.h"
 #include "system/runtime/accounting/stage_ledgers.h"
 #include "system/runtime/context.h"
+#include "system/runtime/timed_stream.h"
 
 namespace astra {
 
@@ -18,7 +19,7 @@ namespace astra {
 /// in terms of the protected functions here.
 ///
 /// A rank has its own clock, which runs ahead of the queue's through compute. It needs an event
-/// only to send or to await, where the order against other ranks matters.
+/// only to send, to await or to settle, where the order against other ranks matters.
 class RunningJob : public EventHandler {
  public:
   /// Simulates `width` ranks of each stage: all, or one that stands for them all. The backend has
@@ -62,23 +63,35 @@ class RunningJob : public EventHandler {
     queue_.schedule(ranks_[id].clock, *this, id);
     return false;
   }
-  /// Takes `duration`, give or take the rank's jitter and slowdown.
-  void compute(int id, int label, Time duration);
-  /// Takes just `duration`, which is in the stage's totals. The record shows `routine`, if any.
-  void delay(int id, Time duration, int routine) {
+  /// Pays for the compute that ran beside the stream, or returns false until that can be known.
+  /// Needed before `issue`, `work`, `await_worker` and, for every stream, `send` and `receive`.
+  bool settle(int id, int communicator) {
+    if (meters_.empty()) return true;
+    if (meters_[id].may_owe(communicator) && !catch_up(id)) return false;
+    pay_for_overlap(id, communicator);
+    return true;
+  }
+  /// Takes `duration`, give or take the rank's `load`, jitter and slowdown.
+  void compute(int id, int label, Time duration, int load);
+  /// Takes just `duration`, which is in the stage's totals, and of which it `computes` for a part.
+  /// The record shows `routine`, if any.
+  void delay(int id, Time duration, Time computes, int routine) {
     Rank& rank = ranks_[id];
     if (rank.followed && routine != Activity::kNone)
       recorder_->run_routine(id, routine, rank.clock);
     rank.clock += duration;
+    if (!meters_.empty()) meters_[id].compute(computes);
   }
   /// Queues a collective on the rank's stream. Returns false, to wait for it, unless `background`.
-  bool issue(int id, int communicator, int operation, int label, bool background);
+  bool issue(int id, int communicator, int operation, int label, bool background, double gpu_share);
   /// Returns false until all but the last `later` of the rank's collectives there have ended.
   bool await(int id, int communicator, int later);
+  void work(int id, int communicator, int label, Time duration);
+  void await_worker(int id, int communicator, int later);
   void send(int id, int pipe, int operation);
   /// Returns false until a message has arrived.
   bool receive(int id, int pipe);
-  void finish();
+  void finish(int finished);
   /// Ends a rank's wait, no earlier than `at`.
   void release(int id, Time at) {
     ranks_[id].clock = std::max(ranks_[id].clock, at);
@@ -95,6 +108,7 @@ class RunningJob : public EventHandler {
   struct Issued {
     int operation;
     int label;
+    double gpu_share;
     int arrived = 0;
     Time last_arrival;
   };
@@ -155,6 +169,12 @@ class RunningJob : public EventHandler {
   void end_collective(std::uint64_t stream_id);
   bool has_drained(int id, int communicator, int later) const;
   void end_wait(int id, int last_communicator);
+  void settle_awaited(int id, int communicator, int later);
+  void pay_for_overlap(int id, int communicator);
+
+  // workers.cpp
+  TimedStream<int, 1>& worker_stream(int id, int communicator);
+  void await_all_workers(int id);
 
   // pipes.cpp
   void start_message(std::size_t index, int member);
@@ -169,6 +189,9 @@ class RunningJob : public EventHandler {
   std::map<int, std::vector<Slowdown>> slowdowns_;  ///< By rank.
   /// By rank, the collectives that have ended on the streams that it waits for.
   std::vector<std::vector<EndedCollective>> awaited_;
+  std::vector<OverlapMeter> meters_;  ///< By rank, if any collective takes a share of the GPU.
+  /// By communicator and then by rank, from when the worker is first used. Its tags are labels.
+  std::vector<std::vector<TimedStream<int, 1>>> workers_;
   std::vector<int> ready_;
   std::vector<Time> iterations_;
   Time iteration_began_;

@@ -18,7 +18,7 @@ void RunningJob::add_streams() {
   };
   for (int first = 0; first < std::ssize(ranks_); first += width_) {
     for (int index = 0; index < std::ssize(program_.communicators); ++index) {
-      const auto [cause, stride, size] = program_.communicators[index];
+      const auto [cause, stride, size, worker] = program_.communicators[index];
       if (size == 1) continue;
       // A rank that stands for its whole stage is a group by itself.
       const GroupSet groups =
@@ -31,17 +31,20 @@ void RunningJob::add_streams() {
   }
 }
 
-bool RunningJob::issue(int id, int communicator, int operation, int label, bool background) {
+bool RunningJob::issue(int id, int communicator, int operation, int label, bool background,
+                       double gpu_share) {
   Rank& rank = ranks_[id];
   Membership& membership = memberships_[membership_index(id, communicator)];
   Stream& stream = streams_[membership.stream];
   const std::size_t position = membership.issued++ - stream.completed;
-  if (position == stream.queue.size()) stream.queue.push({operation, label});
+  if (position == stream.queue.size())
+    stream.queue.push({operation, label, background ? gpu_share : 0});
   Issued& issued = stream.queue[position];
   ++issued.arrived;
   issued.last_arrival = std::max(issued.last_arrival, rank.clock);
   if (rank.followed) recorder_->issue(id, membership.stream, position, rank.clock);
   start_if_due(membership.stream);
+  if (background && !meters_.empty()) meters_[id].open(communicator, label, gpu_share, rank.clock);
   if (!background) rank.wait = {Wait::Kind::kCollective, communicator, label};
   return background;
 }
@@ -76,6 +79,9 @@ void RunningJob::end_collective(std::uint64_t stream_id) {
     const Rank& rank = ranks_[id];
     ledgers_[rank.stage].transfer(rank.member, run.label, run.ended - run.started);
     if (rank.followed) recorder_->transfer(id, index, run);
+    if (auto* window = meters_.empty() ? nullptr : meters_[id].find(run.communicator)) {
+      window->traffic.add(std::max(run.started, window->since), run.ended, issued.gpu_share);
+    }
     const Wait& wait = rank.wait;
     if (wait.kind == Wait::Kind::kNothing || wait.kind == Wait::Kind::kMessage) continue;
     if (wait.target != run.communicator && wait.target != kEveryStream) continue;
@@ -87,9 +93,35 @@ void RunningJob::end_collective(std::uint64_t stream_id) {
 }
 
 bool RunningJob::await(int id, int communicator, int later) {
-  if (has_drained(id, communicator, later)) return true;
+  if (has_drained(id, communicator, later)) {
+    settle_awaited(id, communicator, later);
+    return true;
+  }
   ranks_[id].wait = {.kind = Wait::Kind::kBackground, .target = communicator, .later = later};
   return false;
+}
+
+void RunningJob::settle_awaited(int id, int communicator, int later) {
+  if (meters_.empty()) return;
+  pay_for_overlap(id, communicator);
+  if (later == 0) meters_[id].close(communicator);
+}
+
+/// The collectives that have ended are in the windows already.
+void RunningJob::pay_for_overlap(int id, int communicator) {
+  Rank& rank = ranks_[id];
+  const Time until = std::max(rank.clock, queue_.now());
+  const auto add_running = [&](OverlapMeter::Window& window) {
+    Stream& stream = streams_[memberships_[membership_index(id, window.communicator)].stream];
+    if (!stream.running) return;
+    window.traffic.add(std::max(stream.started, window.since), until,
+                       stream.queue.front().gpu_share);
+  };
+  const auto charge = [&](int label, Time begin, Time loss) {
+    ledgers_[rank.stage].extra_compute(rank.member, label, loss);
+    if (rank.followed) recorder_->compute(id, label, begin, loss);
+  };
+  rank.clock = meters_[id].settle(communicator, rank.clock, until, add_running, charge);
 }
 
 bool RunningJob::has_drained(int id, int communicator, int later) const {
@@ -108,6 +140,7 @@ bool RunningJob::has_drained(int id, int communicator, int later) const {
 void RunningJob::end_wait(int id, int last_communicator) {
   const Rank& rank = ranks_[id];
   const Cause cause = program_.communicators[last_communicator].cause;
+  settle_awaited(id, rank.wait.target, rank.wait.later);
   Time from = rank.clock;
   for (const EndedCollective& run : awaited_[id]) {
     if (run.communicator != last_communicator) continue;

@@ -11,14 +11,17 @@ namespace astra {
 struct Step {
   enum class Kind : std::uint8_t {
     kDelay,       ///< Lets `duration` pass.
-    kCompute,     ///< Lets `duration` pass, give or take the rank's jitter and slowdown.
+    kCompute,     ///< Lets `duration` pass, give or take the rank's load `target`, jitter and
+                  ///< slowdown.
     kRendezvous,  ///< Waits for the rest of its group on communicator `target`, then `duration`.
     kBlocking,    ///< Issues `operation` on communicator `target`, and waits for it.
     kBackground,  ///< Issues it, and goes on.
     kAwait,       ///< Waits for communicator `target`, or all, to have `count` left at most.
-    kSend,        ///< Sends `operation` on pipe `target`.
-    kReceive,     ///< Takes a message from pipe `target`.
-    kLoop,        ///< Goes back `target` steps until they have run `count` times.
+    kWork,  ///< Queues `duration` on worker `target`, which is sure to be idle if `count` is 0.
+    kAwaitWorker,  ///< Waits for worker `target` to have `count` left at most.
+    kSend,         ///< Sends `operation` on pipe `target`.
+    kReceive,      ///< Takes a message from pipe `target`.
+    kLoop,         ///< Goes back `target` steps until they have run `count` times.
   };
 
   Kind kind;
@@ -32,6 +35,8 @@ struct Step {
   /// nothing if it comes up to `slack` before the last of its group.
   Time lead;
   Time slack;
+  Time compute;  ///< The part of a delay's or a rendezvous's duration.
+  double gpu_share = 0;
   int routine = 0;  ///< What a delay or a rendezvous stands for, if the run is watched.
 };
 

@@ -35,23 +35,39 @@ class EventRunner final : public RunningJob {
     const StageCode& code = code_.stages[ranks_[id].stage];
     const Step*& next = next_steps_[id];
     for (const Step* end = code.end(); next != end;) {
-      if ((next->kind == Kind::kSend || next->kind == Kind::kAwait) && !catch_up(id)) return;
-      if (!run(id, *next++)) return;
+      if (!is_ready(id, *next) || !run(id, *next++)) return;
     }
     next = code.steps.data();
-    finish();
+    finish(id);
+  }
+
+  /// Returns false if the step needs the queue to reach the rank's clock first.
+  bool is_ready(int id, const Step& step) {
+    switch (step.kind) {
+      case Kind::kBlocking:
+      case Kind::kBackground:
+      case Kind::kWork:
+      case Kind::kAwaitWorker: return settle(id, step.target);
+      case Kind::kAwait: return catch_up(id);
+      case Kind::kSend: return settle(id, kEveryStream) && catch_up(id);
+      case Kind::kReceive: return settle(id, kEveryStream);
+      default: return true;
+    }
   }
 
   /// Returns false if the rank has to wait before its next step.
   bool run(int id, const Step& step) {
     switch (step.kind) {
-      case Kind::kDelay: delay(id, step.duration, step.routine); break;
-      case Kind::kCompute: compute(id, step.label, step.duration); break;
+      case Kind::kDelay: delay(id, step.duration, step.compute, step.routine); break;
+      case Kind::kCompute: compute(id, step.label, step.duration, step.target); break;
       case Kind::kRendezvous: return meet(id, step);
       case Kind::kBlocking:
       case Kind::kBackground:
-        return issue(id, step.target, step.operation, step.label, step.kind == Kind::kBackground);
+        return issue(id, step.target, step.operation, step.label, step.kind == Kind::kBackground,
+                     step.gpu_share);
       case Kind::kAwait: return await(id, step.target, static_cast<int>(step.count));
+      case Kind::kWork: work(id, step.target, step.label, step.duration); break;
+      case Kind::kAwaitWorker: await_worker(id, step.target, static_cast<int>(step.count)); break;
       case Kind::kSend: send(id, step.target, step.operation); break;
       case Kind::kReceive: return receive(id, step.target);
       case Kind::kLoop:
@@ -64,14 +80,14 @@ class EventRunner final : public RunningJob {
   /// Needs no event: the last rank to get here sets the clocks of them all.
   bool meet(int id, const Step& step) {
     if (width_ == 1) {
-      delay(id, step.duration, step.routine);
+      delay(id, step.duration, step.compute, step.routine);
       return true;
     }
     Rank& rank = ranks_[id];
     rank.wait = {Wait::Kind::kCollective, step.target, step.label};
     Rendezvous& met = rendezvous_[memberships_[membership_index(id, step.target)].stream];
     if (met.arrived == 0 || rank.clock > met.last_arrival) met = {met.arrived, id, rank.clock};
-    const auto [cause, stride, size] = program_.communicators[step.target];
+    const auto [cause, stride, size, worker] = program_.communicators[step.target];
     if (++met.arrived < size) return false;
     met.arrived = 0;
 
@@ -86,7 +102,7 @@ class EventRunner final : public RunningJob {
     }
     for (int i = 0; i < size; ++i) {
       release(group[i], due);
-      delay(group[i], step.duration, step.routine);
+      delay(group[i], step.duration, step.compute, step.routine);
     }
     return false;
   }

@@ -26,6 +26,9 @@ class LinearExtrapolator {
       extend(first[cause], second[cause], last[cause]);
     }
     extend(first.peer_wait(), second.peer_wait(), last.peer_wait());
+    for (const WorkerKind& kind : kWorkers) {
+      extend(first.wait_for(kind.worker), second.wait_for(kind.worker), last.wait_for(kind.worker));
+    }
   }
 
   void extend(const PassResult& first, const PassResult& second, PassResult& last) {

@@ -27,7 +27,7 @@ class RoutineCursor {
       at.rounds.resize(code.loop_depth);
       const Step& step = code.steps[at.next++];
       if (step.kind == Step::Kind::kLoop) at.next -= end_round(step, at.rounds[step.depth]);
-      at.left = step.duration;
+      if (step.kind == Step::Kind::kDelay) at.left = step.duration;
       routine = step.routine;
     }
     at.left -= duration;

@@ -21,10 +21,18 @@ class ArbitraryProgram {
     const int tp = 1 << between_(0, 3);
     const int dp = between_(1, 3);
     stages_ = between_(1, 3);
-    program_ = {
-        .ranks_per_stage = tp * dp,
-        .communicators = {{Cause::kTp, 1, tp}, {Cause::kDp, tp, dp}, {Cause::kEp, 1, tp * dp}},
-        .layers = {"a", "b"}};
+    program_ = {.ranks_per_stage = tp * dp,
+                .communicators = {{Cause::kTp, 1, tp},
+                                  {Cause::kDp, tp, dp},
+                                  {Cause::kEp, 1, tp * dp},
+                                  {.worker = Worker::kHost},
+                                  {.worker = Worker::kOffload}},
+                .layers = {"a", "b"}};
+    shares_ = between_(0, 2) > 0;
+    for (int left = between_(0, 5) - 3; left > 0; --left) {
+      std::vector<double>& factors = program_.loads.emplace_back(between_(1, 2 * tp));
+      for (double& factor : factors) factor = between_(0, 8) / 4.0;
+    }
     program_.stages = blocks(2);
     return std::move(program_);
   }
@@ -32,18 +40,33 @@ class ArbitraryProgram {
  private:
   Label label() { return {between_(0, 1), static_cast<Pass>(between_(0, 2))}; }
   Bytes size() { return Bytes(between_(0, 7) == 0 ? 0 : between_(1, 4'000'000)); }
-  Compute compute() { return {Time(between_(0, 7) == 0 ? 0 : between_(1, 30'000'000)), label()}; }
+  Time duration() { return Time(between_(0, 7) == 0 ? 0 : between_(1, 30'000'000)); }
+  Compute compute() {
+    return {duration(), label(), between_(kNoEntry, static_cast<int>(program_.loads.size()) - 1)};
+  }
+  Compute work(int worker) { return {duration() * between_(1, 3), label(), kNoEntry, worker}; }
+  int later() { return between_(0, 3) / 2 * between_(1, 2); }
 
   void add_local(Block& block) {
     const int stream = between_(0, 2);
+    const int worker = between_(3, 4);
     const auto collective = [&](bool background) {
-      return Communicate{kCollectives[between_(0, 3)].value, size(), stream, label(), background};
+      return Communicate{kCollectives[between_(0, 3)].value, size(), stream, label(), background,
+                         shares_ ? between_(0, 3) * 0.1 : 0};
     };
-    switch (between_(0, 6)) {
+    switch (between_(0, 10)) {
       case 0: block.emplace_back(collective(false)); break;
-      case 1: block.emplace_back(collective(true)); break;
-      case 2: block.emplace_back(Await{stream, between_(0, 3) / 2 * between_(1, 2)}); break;
-      case 3: block.insert(block.end(), {collective(true), compute(), Await{stream}}); break;
+      case 1:
+      case 2: block.emplace_back(collective(true)); break;
+      case 3: block.emplace_back(Await{stream, later()}); break;
+      case 4: block.insert(block.end(), {collective(true), compute(), Await{stream}}); break;
+      case 5: block.emplace_back(work(worker)); break;
+      case 6: block.emplace_back(Await{worker, later()}); break;
+      case 7:
+        block.emplace_back(work(worker));
+        for (int left = between_(0, 2); left > 0; --left) add_local(block);
+        block.emplace_back(Await{worker});
+        break;
       default: block.emplace_back(compute());
     }
   }
@@ -87,6 +110,7 @@ class ArbitraryProgram {
 
   Choice between_;
   int stages_ = 1;
+  bool shares_ = false;
   Program program_;
   std::vector<BlockId> layers_;
 };

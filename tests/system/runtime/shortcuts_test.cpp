@@ -12,7 +12,7 @@
 namespace astra::test {
 namespace {
 
-enum Axis : int { kTp, kCp, kDp, kOtherDp };
+enum Axis : int { kTp, kCp, kDp, kOtherDp, kHost, kLaunch };
 
 /// Makes up pipelines whose layers overlap their collectives in every way that a model's do.
 class RandomProgram {
@@ -25,7 +25,9 @@ class RandomProgram {
                 .communicators = {{Cause::kTp, 1, tp},
                                   {Cause::kCp, tp, cp},
                                   {Cause::kDp, tp * cp, dp},
-                                  {Cause::kDpEp, tp * cp, dp}},
+                                  {Cause::kDpEp, tp * cp, dp},
+                                  {.worker = Worker::kHost},
+                                  {.worker = Worker::kHost}},
                 .layers = {"a", "b", "c"}};
   }
 
@@ -57,11 +59,16 @@ class RandomProgram {
   Bytes size() { return kibibytes(dice_.between(1, 8000)); }
   Compute compute() { return {nanoseconds(dice_.between(0, 90'000)), label()}; }
   Communicate collective(int axis, Label booked_to, bool background) {
-    return {kCollectives[dice_.between(0, 2)].value, size(), axis, booked_to, background};
+    return {kCollectives[dice_.between(0, 2)].value,
+            size(),
+            axis,
+            booked_to,
+            background,
+            dice_.among({0.0, 0.1, 0.25})};
   }
 
   BlockId layer() {
-    Block block;
+    Block block = {Compute{microseconds(dice_.between(0, 300)), label(), kNoEntry, kHost}};
     for (int part = dice_.between(1, 3); part > 0; --part) {
       const int axis = dice_.among({kTp, kTp, kTp, kCp});
       const Label booked_to = label();
@@ -71,9 +78,13 @@ class RandomProgram {
       }
       for (int i = dice_.between(0, 2); i > 0; --i) block.emplace_back(compute());
       block.emplace_back(Await{axis});
+      if (dice_.between(0, 3) > 0) continue;
+      block.insert(block.end(),
+                   {Compute{microseconds(9), label(), kNoEntry, kLaunch}, Await{kLaunch}});
     }
     // Some layers use a stream that a prefetch around them has open.
     if (dice_.between(0, 9) == 0) block.emplace_back(collective(kDp, label(), false));
+    block.emplace_back(Await{kHost});
     return program_.add(std::move(block));
   }
 
@@ -104,6 +115,7 @@ std::vector<Time> times_of(const Result& result) {
       times.push_back(ledger[static_cast<Cause>(cause)]);
     }
     times.push_back(ledger.peer_wait());
+    for (const WorkerKind& kind : kWorkers) times.push_back(ledger.wait_for(kind.worker));
   }
   for (const LayerResult& layer : result.layers) {
     for (const PassResult& pass : layer.passes) {

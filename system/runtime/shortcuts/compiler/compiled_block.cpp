@@ -21,6 +21,7 @@ void CompiledBlock::append(const Step& step, RoutineTable* routines) {
   if (steps.empty() || !fuses(steps.back(), step)) return steps.push_back(step);
   Step& last = steps.back();
   last.duration += step.duration;
+  last.compute += step.compute;
   if (routines != nullptr) last.routine = routines->join(last.routine, step.routine);
 }
 
@@ -38,6 +39,7 @@ void CompiledBlock::append_repeated(const CompiledBlock& body, std::int64_t coun
     return;
   }
   Time once;
+  Time compute;
   for (const Step& step : body.steps) {
     // Inside a loop every step must keep its place.
     if (body.loop_depth == 0) {
@@ -46,10 +48,12 @@ void CompiledBlock::append_repeated(const CompiledBlock& body, std::int64_t coun
       steps.push_back(step);
     }
     once += step.duration;
+    compute += step.compute;
   }
   loop_depth = std::max(loop_depth, body.loop_depth);
   Step& last = steps.back();
   last.duration += once * (count - 1);
+  last.compute += compute * (count - 1);
   if (routines == nullptr || count == 1) return;
   int round = body.steps[0].routine;
   for (const Step& step : std::span(body.steps).subspan(1)) {

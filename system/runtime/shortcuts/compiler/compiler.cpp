@@ -15,7 +15,7 @@ Compiler::Compiler(const RuntimeContext& context, const ClusterShape& cluster)
       in_lockstep_(!context.options.exact && !context.backend.models_contention() &&
                    std::ranges::all_of(context.jobs, [&](const Job& job) {
                      return !context.compute_varies(job) && job.program.groups.empty() &&
-                            job.iterations == 1;
+                            job.iterations == 1 && job.program.loads.empty();
                    })) {}
 
 JobCode Compiler::compile(const Job& job, Record* record) {

@@ -1,12 +1,13 @@
-// Fuses a stretch of a block, from a collective in the background until its streams are empty
-// again, into one step.
+// Fuses a stretch of a block, from a collective in the background or a worker's work until its
+// streams are empty again, into one step.
 
 #include <algorithm>
 #include <boost/container/small_vector.hpp>
 #include <variant>
 
+#include "system/runtime/accounting/recorder.h"
 #include "system/runtime/shortcuts/compiler/stage_compiler.h"
-#include "system/runtime/shortcuts/timed_stream.h"
+#include "system/runtime/timed_stream.h"
 
 namespace astra {
 namespace {
@@ -19,7 +20,10 @@ std::span<const Op> plain_overlap(const Communicate& first, std::span<const Op> 
     return other != nullptr && other->background && other->communicator == first.communicator &&
            other->label == first.label;
   };
-  const auto is_compute = [](const Op& op) { return std::holds_alternative<Compute>(op); };
+  const auto is_compute = [](const Op& op) {
+    const auto* compute = std::get_if<Compute>(&op);
+    return compute != nullptr && compute->stream == kNoEntry;
+  };
   const auto last =
       std::find_if_not(std::find_if_not(ops.begin(), ops.end(), is_alike), ops.end(), is_compute);
   if (last == ops.end() || *last != Op(Await{first.communicator})) return {};
@@ -34,19 +38,18 @@ class StageCompiler::OverlapTimer {
   OverlapTimer(StageCompiler& compiler, CompiledBlock& into) : compiler_(compiler), into_(into) {}
 
   bool operator()(const Compute& op) {
+    if (op.stream != kNoEntry) return work(op);
+    if (!compiler_.is_steady(op)) return false;
     into_.entries.push_back(LedgerEntry::of(op));
-    run(activity_of(op));
+    run(activity_of(op), op.duration);
     return true;
   }
 
   bool operator()(const Communicate& op) {
     if (compiler_.moves_nothing(op)) return true;
-    if ((into_.busy_after & stream_bit(op.communicator)) != 0) return false;
-    into_.used |= stream_bit(op.communicator);
-    auto open = std::ranges::find(open_, op.communicator, &OpenStream::communicator);
-    if (open == open_.end()) open = open_.emplace(open, op.communicator);
     const Time duration = compiler_.time_alone(op);
-    open->issue(routine.duration, duration, {into_.entries.size(), routine.activities.size()});
+    OpenStream* open = issue(op.communicator, duration, op.label, op.background ? op.gpu_share : 0);
+    if (open == nullptr) return false;
     into_.entries.emplace_back(compiler_.entry_of(op)).pass.transfer = duration;
     if (is_watched()) {
       Activity& transfer = routine.activities.emplace_back(compiler_.activity_of(op, duration));
@@ -57,17 +60,26 @@ class StageCompiler::OverlapTimer {
   }
 
   bool operator()(const Await& op) {
-    if (op.later > 0) return false;
     into_.used |= stream_bit(op.communicator);
-    const auto open = std::ranges::find(open_, op.communicator, &OpenStream::communicator);
+    const auto open = find_open(op.communicator);
     if (open == open_.end()) return (into_.busy_after & stream_bit(op.communicator)) == 0;
-    routine.duration = open->await(routine.duration, 0, [&](Places places, Time from, Time until) {
+    const bool of_worker = compiler_.is_worker(op.communicator);
+    const Time clock = routine.duration;
+    settle(op.communicator, of_worker ? clock : open->awaited_until(clock, op.later));
+    const auto book = [&](Places places, Time from, Time until) {
       into_.entries[places.entry].pass.exposed = until - from;
       if (!is_watched()) return;
-      const Activity transfer = routine.activities[places.activity];
-      routine.activities.push_back({Activity::Kind::kWait, transfer.cause, transfer.label,
-                                    transfer.operation, transfer.stream, 1, from, until - from});
-    });
+      Activity wait = routine.activities[places.activity];
+      wait.kind = Activity::Kind::kWait;
+      wait.begin = from;
+      wait.duration = until - from;
+      wait.queued = {};
+      routine.activities.push_back(wait);
+    };
+    routine.duration = open->await(routine.duration, op.later, book);
+    if (of_worker) settle(op.communicator, routine.duration);
+    if (op.later > 0) return true;
+    meter_.close(op.communicator);
     open_.erase(open);
     return true;
   }
@@ -84,7 +96,8 @@ class StageCompiler::OverlapTimer {
       run({.kind = Activity::Kind::kRepeat,
            .stream = step.routine,
            .count = op.count,
-           .duration = step.duration * op.count});
+           .duration = step.duration * op.count},
+          step.compute * op.count);
     }
     into_.used |= body.used;
     into_.calls.emplace_back(index, op.count);
@@ -97,6 +110,7 @@ class StageCompiler::OverlapTimer {
   bool has_ended() const { return open_.empty(); }
 
   Routine routine;  ///< So far. It has activities only if the run is watched.
+  Time compute;     ///< The part of its duration.
 
  private:
   /// Where a collective is in the block's entries, and in the routine.
@@ -110,35 +124,91 @@ class StageCompiler::OverlapTimer {
     explicit OpenStream(int of) : communicator(of) {}
     int communicator;
   };
+  using OpenStreams = boost::container::small_vector<OpenStream, 4>;
 
   bool is_watched() const { return compiler_.routines_ != nullptr; }
 
-  void run(Activity activity) {
+  OpenStreams::iterator find_open(int communicator) {
+    return std::ranges::find(open_, communicator, &OpenStream::communicator);
+  }
+
+  void run(Activity activity, Time computes) {
     activity.begin = routine.duration;
     if (is_watched()) routine.activities.push_back(activity);
     routine.duration += activity.duration;
+    compute += computes;
+    meter_.compute(computes);
+  }
+
+  bool work(const Compute& op) {
+    compiler_.check_worker(op);
+    const OpenStream* open = issue(op.stream, op.duration, op.label, 0);
+    if (open == nullptr) return false;
+    const std::vector<Communicator>& communicators = compiler_.program_.communicators;
+    into_.entries.push_back(LedgerEntry::of_wait(communicators[op.stream], Time()));
+    if (is_watched()) {
+      routine.activities.push_back(worker_activity(Activity::Kind::kWork, communicators, op.stream,
+                                                   op.label.index(), open->start(), open->end()));
+    }
+    return true;
+  }
+
+  /// For the entry and the activity that come next. Null if the stream was busy before the stretch.
+  OpenStream* issue(int communicator, Time duration, const Label& label, double gpu_share) {
+    if ((into_.busy_after & stream_bit(communicator)) != 0) return nullptr;
+    into_.used |= stream_bit(communicator);
+    auto open = find_open(communicator);
+    if (open == open_.end()) {
+      open = open_.emplace(open, communicator);
+    } else {
+      settle(communicator, routine.duration);
+    }
+    open->issue(routine.duration, duration, {into_.entries.size(), routine.activities.size()},
+                gpu_share);
+    meter_.open(communicator, label.index(), gpu_share, routine.duration);
+    return &*open;
+  }
+
+  void settle(int communicator, Time until) {
+    const auto measure = [&](OverlapMeter::Window& window) {
+      find_open(window.communicator)->measure(window, until);
+    };
+    const auto charge = [&](int label, Time begin, Time loss) {
+      const Compute lost{loss, {label / kPasses, static_cast<Pass>(label % kPasses)}};
+      into_.entries.push_back(LedgerEntry::of(lost));
+      compute += loss;
+      if (is_watched()) routine.activities.emplace_back(activity_of(lost)).begin = begin;
+    };
+    routine.duration = meter_.settle(communicator, routine.duration, until, measure, charge);
   }
 
   StageCompiler& compiler_;
   CompiledBlock& into_;
-  boost::container::small_vector<OpenStream, 4> open_;
+  OpenStreams open_;
+  OverlapMeter meter_;
 };
 
 std::size_t StageCompiler::add_overlap(CompiledBlock& into, std::span<const Op> ops) {
   const auto* first = std::get_if<Communicate>(ops.data());
-  if (first == nullptr || !first->background || job_.compute_varies || moves_nothing(*first) ||
-      !runs_alone(first->communicator, into.busy_after)) {
+  if (first == nullptr) {
+    const auto* work = std::get_if<Compute>(ops.data());
+    if (work == nullptr || work->stream == kNoEntry || !compiler_.in_lockstep_) return 0;
+  } else if (!first->background || job_.compute_varies || moves_nothing(*first) ||
+             !runs_alone(first->communicator, into.busy_after)) {
     return 0;
+  } else if (!compiler_.in_lockstep_) {
+    // A rendezvous can stand only for the simplest overlap.
+    ops = plain_overlap(*first, ops);
   }
-  // A rendezvous can stand only for the simplest overlap.
-  if (!compiler_.in_lockstep_) ops = plain_overlap(*first, ops);
 
   const std::size_t entries = into.entries.size();
   const std::size_t calls = into.calls.size();
   OverlapTimer timer(*this, into);
   for (std::size_t i = 0; i < ops.size() && std::visit(timer, ops[i]); ++i) {
     if (!timer.has_ended()) continue;
-    Step step = fused_step(*first, timer.routine.duration);
+    Step step{.kind = Step::Kind::kDelay, .duration = timer.routine.duration};
+    if (first != nullptr) step = fused_step(*first, step.duration);
+    step.compute = timer.compute;
     for (const LedgerEntry& entry : std::span(into.entries).subspan(entries)) {
       step.lead += entry.pass.compute;
       step.slack += entry.pass.compute - entry.pass.transfer;

@@ -1,6 +1,7 @@
 #include "system/runtime/shortcuts/compiler/stage_compiler.h"
 
 #include <algorithm>
+#include <stdexcept>
 #include <variant>
 
 #include "system/runtime/shortcuts/compiler/isolation.h"
@@ -30,6 +31,7 @@ StageCompiler::StageCompiler(Compiler& compiler, JobCompilation& job, int stage)
       stage_(stage),
       groups_(job.job.groups(stage)) {
   for (int i = 0; i < std::ssize(groups_) && job.nvlink_is_private; ++i) {
+    if (is_worker(i)) continue;
     if (may_use_nvlink(groups_[i], compiler.cluster_)) on_nvlink_ |= stream_bit(i);
     if (within_domains(groups_[i], compiler.cluster_)) within_domains_ |= stream_bit(i);
   }
@@ -91,12 +93,18 @@ void StageCompiler::add_ops(CompiledBlock& into) {
 }
 
 void StageCompiler::add(CompiledBlock& into, const Compute& op) const {
+  if (op.stream != kNoEntry) return add_work(into, op);
+  if (op.load != kNoEntry && (op.load < 0 || op.load >= std::ssize(program_.loads))) {
+    throw std::invalid_argument("a compute's load is one of its program's");
+  }
   into.entries.push_back(LedgerEntry::of(op));
   if (op.duration.is_zero()) return;
-  Step step{.kind = job_.compute_varies ? Step::Kind::kCompute : Step::Kind::kDelay,
+  Step step{.kind = is_steady(op) ? Step::Kind::kDelay : Step::Kind::kCompute,
+            .target = op.load,
             .label = op.label.index(),
-            .duration = op.duration};
-  if (routines_ != nullptr && !job_.compute_varies) {
+            .duration = op.duration,
+            .compute = op.duration};
+  if (routines_ != nullptr && is_steady(op)) {
     step.routine = routines_->add({{activity_of(op)}, op.duration});
   }
   into.append(step, routines_);
@@ -110,7 +118,9 @@ void StageCompiler::add(CompiledBlock& into, const Communicate& op) {
     into.steps.push_back({.kind = op.background ? Step::Kind::kBackground : Step::Kind::kBlocking,
                           .target = op.communicator,
                           .operation = compiler_.operation_table_.id_of(operation_of(op)),
-                          .label = op.label.index()});
+                          .label = op.label.index(),
+                          .gpu_share = op.gpu_share});
+    job_.code.manifest.shares_gpu |= op.gpu_share > 0;
     ++into.operations;
     into.busy_after &= ~stream_bit(op.communicator);
     if (op.background) into.busy_after |= stream_bit(op.communicator);
@@ -126,11 +136,15 @@ void StageCompiler::add(CompiledBlock& into, const Communicate& op) {
   into.append(step, routines_);
 }
 
-void StageCompiler::add(CompiledBlock& into, const Await& op) {
+void StageCompiler::add(CompiledBlock& into, const Await& op) const {
   into.used |= stream_bit(op.communicator);
   if ((into.busy_after & stream_bit(op.communicator)) == 0) return;
-  into.steps.push_back({.kind = Step::Kind::kAwait, .target = op.communicator, .count = op.later});
   if (op.later == 0) into.busy_after &= ~stream_bit(op.communicator);
+  const bool of_worker = is_worker(op.communicator);
+  if (of_worker && op.later == 0 && fuse_work(into, op.communicator)) return;
+  into.steps.push_back({.kind = of_worker ? Step::Kind::kAwaitWorker : Step::Kind::kAwait,
+                        .target = op.communicator,
+                        .count = op.later});
 }
 
 void StageCompiler::add(CompiledBlock& into, const Send& op) {

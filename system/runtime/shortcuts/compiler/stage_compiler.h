@@ -58,12 +58,19 @@ class StageCompiler {
   void add_ops(CompiledBlock& into);
   void add(CompiledBlock& into, const Compute& op) const;
   void add(CompiledBlock& into, const Communicate& op);
-  static void add(CompiledBlock& into, const Await& op);
+  void add(CompiledBlock& into, const Await& op) const;
   void add(CompiledBlock& into, const Send& op);
   void add(CompiledBlock& into, const Receive& op);
   void add(CompiledBlock& into, const Repeat& op);
   /// Fuses the overlap that the first of `ops` begins, if it can. Returns how many ops that took.
   std::size_t add_overlap(CompiledBlock& into, std::span<const Op> ops);
+
+  // workers.cpp
+  void add_work(CompiledBlock& into, const Compute& op) const;
+  /// In place of an await of all the worker's work, if the length of that wait is sure.
+  bool fuse_work(CompiledBlock& into, int communicator) const;
+  /// Throws unless the op's stream is a worker's.
+  void check_worker(const Compute& op) const;
 
   std::unique_ptr<ConstantBlock> as_constant(const CompiledBlock& block);
   bool holds_here(const ConstantBlock& constant, StreamSet busy);
@@ -75,6 +82,11 @@ class StageCompiler {
   static Activity activity_of(const Compute& op) {
     return {.kind = Activity::Kind::kCompute, .label = op.label.index(), .duration = op.duration};
   }
+  bool is_worker(int communicator) const {
+    return program_.communicators.at(communicator).worker != Worker::kNone;
+  }
+  /// Whether it takes the same time on every rank.
+  bool is_steady(const Compute& op) const { return !job_.compute_varies && op.load == kNoEntry; }
   bool moves_nothing(const Communicate& op) const {
     return is_empty(op.collective, op.size, groups_.at(op.communicator).size);
   }

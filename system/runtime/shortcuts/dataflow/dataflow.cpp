@@ -7,7 +7,7 @@
 
 #include "system/runtime/accounting/stage_ledgers.h"
 #include "system/runtime/shortcuts/dataflow/recurrence.h"
-#include "system/runtime/shortcuts/timed_stream.h"
+#include "system/runtime/timed_stream.h"
 
 namespace astra {
 namespace {
@@ -22,6 +22,7 @@ class Dataflow {
         times_(times),
         state_(code),
         streams_(code.stages.size() * program.communicators.size()),
+        meters_(code.stages.size()),
         ready_(code.stages.size()) {
     ledgers_.reserve(code.stages.size());
     for (const StageTotals& stage : code.manifest.stages) {
@@ -60,7 +61,7 @@ class Dataflow {
  private:
   /// One stage's collectives on one communicator, by their labels.
   struct Stream : TimedStream<int> {
-    std::int64_t sequence = 0;  ///< Of the latest.
+    std::int64_t sequence = 0;  ///< Of the latest collective. A worker has none.
   };
 
   /// Runs a stage until it ends, or needs a message that is still to be sent.
@@ -68,19 +69,22 @@ class Dataflow {
     StageState& stage = state_.stages[id];
     Time clock = stage.clock;
     const Step* step = stage.step;
+    OverlapMeter& meter = meters_[id];
     for (; step != stage.end; ++step) {
       if (step->kind == Kind::kReceive) {
+        if (meter.is_open()) clock = settle(id, kEveryStream, clock, clock);
         if (!receive(stage, *step, clock)) break;
+        if (meter.is_open()) settle(id, kEveryStream, clock, clock);
       } else if (step->kind == Kind::kDelay) {
         clock += step->duration;
+        if (meter.is_open()) meter.compute(step->compute);
       } else if (step->kind == Kind::kSend) {
+        if (meter.is_open()) clock = settle(id, kEveryStream, clock, clock);
         send(*step, clock);
       } else if (step->kind == Kind::kLoop) {
         step -= end_round(*step, stage.rounds[step->depth]);
       } else {
-        ++state_.stream_steps;
-        if (step->kind != Kind::kAwait) issue(id, *step, clock);
-        if (step->kind != Kind::kBackground) clock = await(id, *step, clock);
+        clock = use_stream(id, *step, clock);
       }
     }
     stage.clock = clock;
@@ -113,28 +117,81 @@ class Dataflow {
     return std::span(streams_).subspan(id * count, count);
   }
 
-  void issue(int id, const Step& step, Time clock) {
+  /// Returns the clock after the step.
+  Time use_stream(int id, const Step& step, Time clock) {
+    ++state_.stream_steps;
+    if (step.kind == Kind::kAwaitWorker) return await_worker(id, step.target, step.count, clock);
+    if (step.kind == Kind::kAwait && step.target == kEveryStream) return await_all(id, clock);
+    if (step.kind != Kind::kAwait) clock = issue(id, step, clock);
+    if (step.kind == Kind::kBackground || step.kind == Kind::kWork) return clock;
     Stream& stream = streams_of(id)[step.target];
-    stream.issue(clock, times_[step.operation], step.label);
-    stream.sequence = ++state_.operations;
-    ledgers_[id].transfer(0, step.label, times_[step.operation]);
+    clock = settle(id, step.target, clock, stream.awaited_until(clock, step.count));
+    if (step.count == 0) meters_[id].close(step.target);
+    return await(id, step.target, step.count, clock);
   }
 
-  /// Returns when the wait is over. All of it is booked to the stream that ends last.
-  Time await(int id, const Step& step, Time clock) {
-    int communicator = step.target;
-    const std::span<Stream> streams = streams_of(id);
-    if (communicator == kEveryStream) {
-      // Streams that end together do so in the order that they started in.
-      const auto last = std::ranges::max_element(streams, {}, [](const Stream& stream) {
-        return std::tuple{stream.end(), stream.start(), stream.sequence};
-      });
-      communicator = static_cast<int>(last - streams.begin());
+  Time issue(int id, const Step& step, Time clock) {
+    clock = settle(id, step.target, clock, clock);
+    Stream& stream = streams_of(id)[step.target];
+    if (step.kind != Kind::kBlocking && code_.manifest.shares_gpu) {
+      meters_[id].open(step.target, step.label, step.gpu_share, clock);
     }
-    const Cause cause = program_.communicators[communicator].cause;
-    return streams[communicator].await(clock, step.count, [&](int label, Time from, Time until) {
-      ledgers_[id].wait_for_collective(0, cause, label, from, from, until);
+    if (step.kind == Kind::kWork) {
+      stream.issue(clock, step.duration, step.label);
+      return clock;
+    }
+    stream.issue(clock, times_[step.operation], step.label, step.gpu_share);
+    stream.sequence = ++state_.operations;
+    ledgers_[id].transfer(0, step.label, times_[step.operation]);
+    return clock;
+  }
+
+  Time await(int id, int communicator, std::int64_t later, Time clock) {
+    const Communicator& awaited = program_.communicators[communicator];
+    return streams_of(id)[communicator].await(clock, later, [&](int label, Time from, Time until) {
+      if (awaited.worker != Worker::kNone) {
+        ledgers_[id].wait_for_worker(0, awaited, until - from);
+      } else {
+        ledgers_[id].wait_for_collective(0, awaited.cause, label, from, from, until);
+      }
     });
+  }
+
+  Time await_worker(int id, int communicator, std::int64_t later, Time clock) {
+    clock = await(id, communicator, later, settle(id, communicator, clock, clock));
+    settle(id, communicator, clock, clock);
+    if (later == 0) meters_[id].close(communicator);
+    return clock;
+  }
+
+  /// The wait for collectives is booked to the stream that ends last, and the rest to the workers.
+  Time await_all(int id, Time clock) {
+    const std::span<Stream> streams = streams_of(id);
+    // Streams that end together do so in the order that they started in.
+    const auto last = std::ranges::max_element(streams, {}, [](const Stream& stream) {
+      return std::tuple{stream.sequence > 0, stream.end(), stream.start(), stream.sequence};
+    });
+    if (last->sequence > 0) {
+      clock = settle(id, kEveryStream, clock, std::max(clock, last->end()));
+      clock = await(id, static_cast<int>(last - streams.begin()), 0, clock);
+    }
+    for (int index = 0; index < std::ssize(streams); ++index) {
+      if (streams[index].sequence == 0) clock = await(id, index, 0, clock);
+    }
+    return clock;
+  }
+
+  Time settle(int id, int communicator, Time clock, Time until) {
+    if (!meters_[id].is_open()) return clock;
+    const auto measure = [&](OverlapMeter::Window& window) {
+      Stream& stream = streams_of(id)[window.communicator];
+      stream.measure(window, until);
+      if (stream.end() > window.since) ++state_.stream_steps;
+    };
+    const auto charge = [&](int label, Time /*begin*/, Time loss) {
+      ledgers_[id].extra_compute(0, label, loss);
+    };
+    return meters_[id].settle(communicator, clock, until, measure, charge);
   }
 
   const Program& program_;
@@ -142,6 +199,7 @@ class Dataflow {
   std::span<const Time> times_;
   DataflowState state_;
   std::vector<Stream> streams_;
+  std::vector<OverlapMeter> meters_;  ///< By stage.
   std::vector<StageLedgers> ledgers_;
   boost::circular_buffer<int> ready_;  ///< No stage is in it twice.
   std::int64_t operations_due_ = 0;

@@ -58,7 +58,7 @@ struct DataflowState {
   std::vector<StageState> stages;
   std::vector<TimedPipe> pipes;
   std::int64_t operations = 0;    ///< Messages and collectives so far.
-  std::int64_t stream_steps = 0;  ///< Steps so far that issued or awaited a collective.
+  std::int64_t stream_steps = 0;  ///< Steps so far that used a stream, or met its traffic.
 };
 
 /// Skips the rounds in which a pipeline only repeats itself, with no change to any result.

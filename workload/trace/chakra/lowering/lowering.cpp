@@ -83,10 +83,10 @@ Program lower(const Trace& trace, int gpus, const ClusterShape& cluster, Notes& 
                     "hold it up counts as compute, in the layer '{}'",
                     kDelayLayer));
   }
-  for (const auto& [cause, stride, size] : program.communicators) {
+  for (const auto& [cause, stride, size, worker] : program.communicators) {
     if (cause == Cause::kTp && stride == 1) program.tp = size;
   }
-  for (const auto& [cause, stride, size] : program.communicators) {
+  for (const auto& [cause, stride, size, worker] : program.communicators) {
     if (cause == Cause::kCp && stride == program.tp) program.cp = size;
   }
   order_operations(trace, layout, layers, delay_layer, cluster, notes);
