@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "system/runtime/accounting/loads.h"
 #include "system/runtime/accounting/recorder.h"
 #include "system/runtime/interpreter/interpreter.h"
 #include "system/runtime/shortcuts/compiler/compiler.h"
@@ -25,11 +26,12 @@ void check_program(const Program& program) {
       !std::ranges::all_of(program.communicators, fits)) {
     throw std::invalid_argument("a program has 64 communicators at most, and each tiles a stage");
   }
-  const auto is_shared_worker = [](const Communicator& communicator) {
-    return communicator.worker != Worker::kNone && communicator.size != 1;
+  const auto is_bad_worker = [](const Communicator& communicator) {
+    return communicator.worker != Worker::kNone &&
+           (communicator.size != 1 || communicator.cause != Cause::kOther);
   };
-  if (std::ranges::any_of(program.communicators, is_shared_worker)) {
-    throw std::invalid_argument("a worker's communicator has one rank");
+  if (std::ranges::any_of(program.communicators, is_bad_worker)) {
+    throw std::invalid_argument("a worker's communicator has one rank, and the cause kOther");
   }
   const auto is_load = [](const std::vector<double>& factors) {
     return !factors.empty() && std::ranges::all_of(factors, [](double one) { return one >= 0; });
@@ -70,6 +72,30 @@ void check_event_counts(const std::vector<Job>& jobs, const std::vector<JobCode>
   }
 }
 
+std::vector<Result> run_codes(const RuntimeContext& context, const Compiler& compiler,
+                              const std::vector<JobCode>& codes) {
+  const std::vector<Job>& jobs = context.jobs;
+  if (context.options.exact) {
+    // The code is not run. It says whether the run is too long, and how its record groups computes.
+    check_event_counts(jobs, codes, false);
+    return interpret(context, RoutineCursor(jobs, codes));
+  }
+  if (compiler.in_lockstep() && !context.options.watch) {
+    // If a job cannot finish, the event runner says why.
+    if (auto results = run_as_dataflow(context, codes, compiler.operations())) {
+      return std::move(*results);
+    }
+  }
+  const auto ranks_differ = [&](const Job& job) {
+    return context.compute_varies(job) || !job.program.loads.empty();
+  };
+  const bool may_fold = compiler.in_lockstep() || std::ranges::none_of(jobs, ranks_differ);
+  check_event_counts(jobs, codes, may_fold);
+  const bool folded = context.backend.prepare(compiler.operations(), may_fold);
+  if (may_fold && !folded) check_event_counts(jobs, codes, false);
+  return run_on_events(context, codes, compiler.operations(), folded);
+}
+
 }  // namespace
 
 std::vector<Result> run_jobs(const std::vector<Job>& jobs, const ClusterShape& cluster,
@@ -84,24 +110,11 @@ std::vector<Result> run_jobs(const std::vector<Job>& jobs, const ClusterShape& c
     codes.push_back(compiler.compile(job, context.records.back().get()));
   }
 
-  if (options.exact) {
-    // The code is not run. It says whether the run is too long, and how its record groups computes.
-    check_event_counts(jobs, codes, false);
-    return interpret(context, RoutineCursor(jobs, codes));
+  std::vector<Result> results = run_codes(context, compiler, codes);
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    describe_loads(results[i], jobs[i], codes[i].manifest, compiler.in_lockstep());
   }
-  if (compiler.in_lockstep() && !options.watch) {
-    // If a job cannot finish, the event runner says why.
-    if (auto results = run_as_dataflow(context, codes, compiler.operations())) {
-      return std::move(*results);
-    }
-  }
-  const bool may_fold = std::ranges::none_of(jobs, [&](const Job& job) {
-    return context.compute_varies(job) || !job.program.loads.empty();
-  });
-  check_event_counts(jobs, codes, may_fold);
-  const bool folded = backend.prepare(compiler.operations(), may_fold);
-  if (may_fold && !folded) check_event_counts(jobs, codes, false);
-  return run_on_events(context, codes, compiler.operations(), folded);
+  return results;
 }
 
 }  // namespace astra

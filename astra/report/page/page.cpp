@@ -13,8 +13,8 @@ namespace {
 // The names that page.js and page.css know, in the order of their enumerations.
 constexpr std::array kUnits{"text", "number", "time", "share", "change", "bytes"};
 constexpr std::array kStyles{"bullets", "warnings", "ranked", "terms"};
-constexpr std::array kColours{"blue",  "orange", "yellow", "pink", "red",   "wine",
-                              "green", "brown",  "grey",   "sky",  "violet"};
+constexpr std::array kColours{"blue",  "orange", "yellow", "pink",   "red",   "wine", "green",
+                              "brown", "grey",   "sky",    "violet", "slate", "olive"};
 
 template <class Names, class Enum>
 const char* name_in(const Names& names, Enum value) {
@@ -138,17 +138,20 @@ std::string html(const Page& page) {
 }
 
 std::vector<Part> iteration_parts() {
+  constexpr std::array<Colour, kWorkers.size()> kWorkerColours{Colour::kSlate, Colour::kOlive};
   std::vector<Part> parts;
-  for (const auto& [name, cause] : kIterationParts) {
-    parts.push_back({std::string(name), static_cast<Colour>(cause)});
+  for (const auto& [name, cause, worker] : shown_parts()) {
+    parts.push_back({name, worker == Worker::kNone ? static_cast<Colour>(cause)
+                                                   : kWorkerColours[index_of(worker)]});
   }
   return parts;
 }
 
 Bar bar_of(std::string name, const Ledger& ledger) {
   Bar bar{std::move(name)};
-  for (const auto& part : kIterationParts)
-    bar.values.push_back(in_microseconds(ledger[part.value]));
+  for (const ShownPart& part : shown_parts()) {
+    bar.values.push_back(in_microseconds(part.time_in(ledger)));
+  }
   return bar;
 }
 

@@ -59,6 +59,8 @@ enum class Colour : std::uint8_t {
   kGrey,
   kSky,
   kViolet,
+  kSlate,
+  kOlive,
 };
 
 /// Something that a whole is divided into.

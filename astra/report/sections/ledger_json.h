@@ -13,6 +13,9 @@ inline void add_ledger(nlohmann::ordered_json& object, const Ledger& ledger) {
     object["exposed_us"][std::string(name)] = in_microseconds(ledger[cause]);
   }
   object["peer_wait_us"] = in_microseconds(ledger.peer_wait());
+  for (const WorkerKind& kind : kWorkers) {
+    object[std::string(kind.name) + "_wait_us"] = in_microseconds(ledger.wait_for(kind.worker));
+  }
 }
 
 }  // namespace astra

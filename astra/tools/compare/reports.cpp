@@ -18,6 +18,14 @@
 namespace astra {
 namespace {
 
+Spread spread_of(const ShownPart& part, const VariantResult& result) {
+  VariantResult alone;
+  for (const Ledger& ledger : result.seeds) {
+    alone.seeds.emplace_back()[part.cause] = part.time_in(ledger);
+  }
+  return alone.part(part.cause);
+}
+
 Json spread_json(const Spread& spread) {
   return {{"mean", in_microseconds(spread.mean)},
           {"min", in_microseconds(spread.least)},
@@ -72,21 +80,24 @@ std::string network_text(const Variant& variant, std::string_view separator) {
 std::string side_by_side(const Comparison& comparison) {
   const std::vector<VariantResult>& results = comparison.results;
   Table table{.columns = {""}};
-  LineLayout layout{.pattern = "{:<18}", .indent = 0};
+  LineLayout layout{.indent = 0};
   for (std::size_t i = 0; i < results.size(); ++i) {
     table.columns.emplace_back(fmt::format("({})", i + 1), Unit::kChange);
     layout.pattern += "{:>19}";
   }
+  std::size_t width = 18;
   const auto add_row = [&](std::string_view name, const auto& variants, const auto& cell_of) {
+    width = std::max(width, name.size());
     Table::Row& row = table.rows.emplace_back(1, name);
     for (const auto& variant : variants) row.emplace_back(cell_of(variant));
   };
   add_row("Iteration", results, [](const auto& one) { return mean_and_deviation(one.total()); });
-  for (const auto& part : kIterationParts) {
-    const auto is_idle = [&](const auto& one) { return one.part(part.value).most.is_zero(); };
+  for (const ShownPart& part : shown_parts()) {
+    const auto spread = [&](const VariantResult& one) { return spread_of(part, one); };
+    const auto is_idle = [&](const auto& one) { return spread(one).most.is_zero(); };
     if (std::ranges::all_of(results, is_idle)) continue;
     add_row(fmt::format("  {}", part.name), results,
-            [&](const auto& one) { return mean_and_deviation(one.part(part.value)); });
+            [&](const auto& one) { return mean_and_deviation(spread(one)); });
   }
   add_row(comparison.jobs == 1 ? "Against (1)" : "Against its first", results,
           [&](const auto& one) { return over_baseline(comparison, one) - 1; });
@@ -103,6 +114,7 @@ std::string side_by_side(const Comparison& comparison) {
   add_outlook("  goodput",
               [](const Outlook& one) { return fmt::format("{:.1f}%", 100 * one.goodput); });
   add_outlook("  checkpoint every", [](const Outlook& one) { return readable(one.interval); });
+  layout.pattern.insert(0, fmt::format("{{:<{}}}", width));
   return laid_out(table, layout);
 }
 
@@ -183,6 +195,10 @@ std::string comparison_page(const Comparison& comparison) {
     const VariantResult& result = comparison.results[i];
     Ledger means;
     for (const auto& part : kIterationParts) means[part.value] = result.part(part.value).mean;
+    for (const ShownPart& part : shown_parts()) {
+      if (part.worker != Worker::kNone) means.wait_for(part.worker) = spread_of(part, result).mean;
+    }
+    means[Cause::kOther] = std::max(means[Cause::kOther], means.worker_wait());
     bars.bars.push_back(page::bar_of(name, means));
     const Spread total = result.total();
     table.add_fields({{"variant", name},

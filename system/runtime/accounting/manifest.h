@@ -26,9 +26,12 @@ struct LedgerEntry {
   Cause cause;
   PassResult pass;
   Worker worker = Worker::kNone;  ///< If set, the exposed time is a wait for it, in no layer's row.
+  int load = kNoEntry;
+  Time unloaded;  ///< The compute before its load.
 
-  static LedgerEntry of(const Compute& op) {
-    return {op.label, Cause::kCompute, {.compute = op.duration}};
+  static LedgerEntry of(const Compute& op, double factor = 1) {
+    return {op.label,      Cause::kCompute, {.compute = op.duration.scaled(factor)},
+            Worker::kNone, op.load,         op.duration};
   }
   static LedgerEntry of(const Communicate& op, Cause cause, int ranks) {
     const double bus_bytes = op.size.real() * bus_factor(op.collective, ranks);
@@ -51,11 +54,15 @@ struct StageTotals {
     }
     passes.at(entry.label.index()) += entry.pass * runs;
     runs_layer[entry.label.layer] = true;
+    if (entry.load == kNoEntry) return;
+    if (std::ssize(unloaded) <= entry.load) unloaded.resize(entry.load + 1);
+    unloaded[entry.load] += entry.unloaded * runs;
   }
 
   Ledger ledger;
   std::vector<PassResult> passes;  ///< By label.
   std::vector<bool> runs_layer;
+  std::vector<Time> unloaded;   ///< By load, the compute that it multiplies.
   std::int64_t operations = 0;  ///< How many one rank hands to the backend.
 };
 

@@ -63,7 +63,12 @@ std::optional<Result> extrapolate(const std::array<Result, 3>& runs, std::int64_
   for (std::size_t i = 0; i < result.classes.size(); ++i) {
     extrapolator.extend(first.classes[i], second.classes[i], result.classes[i]);
   }
-  for (StageResult& stage : result.stages) stage.ledger = result.ledger_of(stage.rank);
+  for (std::size_t i = 0; i < result.stages.size(); ++i) {
+    StageResult& stage = result.stages[i];
+    stage.ledger = result.ledger_of(stage.rank);
+    extrapolator.extend(first.stages[i].imbalance, second.stages[i].imbalance, stage.imbalance);
+  }
+  extrapolator.extend(first.load_bound, second.load_bound, result.load_bound);
   for (std::size_t i = 0; i < result.layers.size(); ++i) {
     for (int pass = 0; pass < kPasses; ++pass) {
       extrapolator.extend(first.layers[i].passes[pass], second.layers[i].passes[pass],

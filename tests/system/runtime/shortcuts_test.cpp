@@ -179,6 +179,19 @@ Job arbitrary_job(const Program& program, GpuId first_gpu) {
   return job;
 }
 
+/// Of a run in which each stage's busiest rank stood for the others.
+void check_busiest_ranks(const Result& result, const Result& expected) {
+  constexpr Time kRounding(1000);
+  RC_ASSERT(expected.total <= result.total + kRounding);
+  // The compute that is added loses its share to overlap too.
+  RC_ASSERT(expected.total >= result.total - result.load_bound * 2 - kRounding);
+  if (!result.load_bound.is_zero()) return;
+  for (const StageResult& stage : result.stages) {
+    RC_ASSERT(stage.ledger[Cause::kCompute] == expected.ledger_of(stage.rank)[Cause::kCompute]);
+    RC_ASSERT(expected.ledger_of(stage.rank).peer_wait().is_zero());
+  }
+}
+
 RC_GTEST_PROP(Shortcuts, GiveTheInterpretersResultForAnyProgram, ()) {
   std::vector<Program> programs(any_between(1, 2));
   std::vector<Job> jobs;
@@ -202,7 +215,12 @@ RC_GTEST_PROP(Shortcuts, GiveTheInterpretersResultForAnyProgram, ()) {
     for (const RunOptions& options : {RunOptions{}, RunOptions{.watch = Watch{}}}) {
       const std::vector<Result> results = run_with(options);
       for (std::size_t job = 0; job < jobs.size(); ++job) {
-        RC_ASSERT(times_of(results[job]) == times_of(expected[job]));
+        if (contends || programs[job].loads.empty() ||
+            std::ssize(results[job].classes) > std::ssize(programs[job].stages)) {
+          RC_ASSERT(times_of(results[job]) == times_of(expected[job]));
+        } else {
+          check_busiest_ranks(results[job], expected[job]);
+        }
         RC_ASSERT(sizes_of(results[job]) == sizes_of(expected[job]));
       }
     }

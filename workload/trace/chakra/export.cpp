@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <map>
 #include <protozero/pbf_builder.hpp>
@@ -154,14 +155,15 @@ class RankWriter {
  private:
   /// The node depends on all that has held the rank since the last node that did.
   template <class Fill>
-  std::uint64_t add_node(NodeType type, std::string_view name, const Fill& fill) {
+  std::uint64_t add_node(NodeType type, std::string_view name, const Fill& fill,
+                         bool on_cpu = false) {
     message_.clear();
     NodeBuilder node(message_);
     node.add_uint64(NodeField::kId, next_id_);
     node.add_string(NodeField::kName, name.data(), name.size());
     node.add_enum(NodeField::kType, static_cast<int>(type));
     node.add_packed_uint64(NodeField::kDependencies, holds_.begin(), holds_.end());
-    attribute(node, "is_cpu_op").add_bool(AttributeField::kBool, false);
+    attribute(node, "is_cpu_op").add_bool(AttributeField::kBool, on_cpu);
     fill(node);
     append_framed(body_, message_);
     return next_id_++;
@@ -185,15 +187,36 @@ class RankWriter {
     if (label.pass != Pass::kForward) add_int64(node, kPassKey, static_cast<int>(label.pass));
   }
 
+  /// Behind what the stream holds. The rank does not wait for it.
+  template <class Fill>
+  std::uint64_t queue(int communicator, NodeType type, const Label& label, const Fill& fill) {
+    std::deque<std::uint64_t>& stream = unawaited_[communicator];
+    if (!stream.empty()) holds_.push_back(stream.back());
+    const std::uint64_t id = add_node(type, program_.layers[label.layer], fill,
+                                      program_.communicators[communicator].worker != Worker::kNone);
+    if (!stream.empty()) holds_.pop_back();
+    return stream.emplace_back(id);
+  }
+
+  /// A worker's work is a CPU node.
   void add(const Compute& op) {
-    if (op.duration.is_zero()) return;
-    const std::int64_t exact = op.duration.count();
-    holds_ = {add_node(NodeType::kCompute, program_.layers[op.label.layer], [&](NodeBuilder& node) {
-      node.add_uint64(NodeField::kMicroseconds,
-                      (exact + kPicosecondsPerMicrosecond / 2) / kPicosecondsPerMicrosecond);
-      add_int64(node, kDurationKey, exact);
+    Time duration = op.duration;
+    if (op.load != kNoEntry && op.stream == kNoEntry) {
+      const std::vector<double>& factors = program_.loads[op.load];
+      duration = duration.scaled(factors[rank_ % program_.ranks_per_stage % factors.size()]);
+    }
+    const auto fill = [&](NodeBuilder& node) {
+      node.add_uint64(
+          NodeField::kMicroseconds,
+          (duration.count() + kPicosecondsPerMicrosecond / 2) / kPicosecondsPerMicrosecond);
+      add_int64(node, kDurationKey, duration.count());
       add_pass(node, op.label);
-    })};
+    };
+    if (op.stream != kNoEntry) {
+      queue(op.stream, NodeType::kCompute, op.label, fill);
+    } else if (!duration.is_zero()) {
+      holds_ = {add_node(NodeType::kCompute, program_.layers[op.label.layer], fill)};
+    }
   }
 
   void add(const Communicate& op) {
@@ -215,16 +238,15 @@ class RankWriter {
       add_text(node, kGroupKindKey,
                name_of(kCommunicationCauses, program_.communicators[op.communicator].cause));
       add_int64(node, kStreamKey, op.communicator);
+      if (op.background && op.gpu_share > 0) {
+        add_int64(node, kGpuShareKey, std::llround(op.gpu_share * kWholeGpu));
+      }
       add_pass(node, op.label);
     };
-    std::deque<std::uint64_t>& stream = unawaited_[op.communicator];
-    if (!stream.empty()) holds_.push_back(stream.back());
-    const std::uint64_t id = add_node(NodeType::kCollective, program_.layers[op.label.layer], fill);
-    if (!stream.empty()) holds_.pop_back();
-    stream.push_back(id);
+    const std::uint64_t id = queue(op.communicator, NodeType::kCollective, op.label, fill);
     if (op.background) return;
     holds_ = {id};
-    stream.clear();
+    unawaited_[op.communicator].clear();
   }
 
   void add(const Await& op) {

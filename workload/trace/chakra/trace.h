@@ -32,6 +32,7 @@ struct Node {
   int dependency_count = 0;
   Time duration;
   Bytes size;
+  double gpu_share = 0;  ///< What a collective takes from the compute beside it.
 
   Bytes buffer(int ranks) const { return size_is_share ? size * ranks : size; }
   bool operator==(const Node&) const = default;

@@ -69,6 +69,10 @@ Explanation explain_path(const Record& record, const LinkUsage& links) {
   walk_critical_path(record, [&](int rank, const Activity& activity) {
     const Time time = activity.duration * activity.count;
     explanation.by_cause[activity.cause] += time;
+    if (activity.worker != Worker::kNone) {
+      explanation.by_cause.wait_for(activity.worker) += time;
+      return;
+    }
     (activity.label == Activity::kNone ? messages : layers[activity.label / kPasses]) += time;
     if (activity.operation == Activity::kNone) return;
     operations[{activity.operation, activity.cause}] += time;
@@ -84,6 +88,10 @@ Explanation explain_path(const Record& record, const LinkUsage& links) {
     if (!layers[layer].is_zero()) by_layer[record.layers[layer]] += layers[layer];
   }
   if (!messages.is_zero()) by_layer["(pipeline messages)"] += messages;
+  for (const WorkerKind& kind : kWorkers) {
+    const Time wait = explanation.by_cause.wait_for(kind.worker);
+    if (!wait.is_zero()) by_layer[fmt::format("(waiting for {})", kind.awaited)] = wait;
+  }
   Sums by_collective;
   for (const auto& [key, time] : operations) {
     by_collective[collective_name(record.operations[key.first], key.second)] += time;

@@ -37,8 +37,9 @@ FlatTimeline flatten(const Record& record, const Timeline& timeline, std::size_t
       activity.duration = std::exchange(in_flight, Time());
       activity.begin -= activity.duration;
     }
-    const bool is_work =
-        activity.kind == Activity::Kind::kCompute || activity.kind == Activity::Kind::kWait;
+    const bool is_work = activity.kind == Activity::Kind::kCompute ||
+                         activity.kind == Activity::Kind::kWait ||
+                         activity.kind == Activity::Kind::kWork;
     if (only_communication && is_work) return;
     flat.cut_short = flat.activities.size() == most;
     if (!flat.cut_short) flat.activities.push_back(activity);

@@ -55,30 +55,47 @@ class WhatIfVariants {
     }
   }
 
+  /// What gives the host less to launch.
+  void add_fewer_launches() {
+    if (base_.job.model() == nullptr) return;
+    add_plan("the whole iteration in a CUDA graph",
+             [](TrainingPlan& plan) { plan.graphs = parse_graph_scope("full"); });
+    add_plan("twice the micro-batch", [](TrainingPlan& plan) { plan.micro_batch *= 2; });
+  }
+
   void add_schedule(Schedule schedule, int chunks, const Iteration& now) {
     const std::string name(name_of(kSchedules, schedule));
     if (name == now.schedule && chunks == now.chunks) return;
-    Variant& variant = add(chunks == 1 ? fmt::format("the {} schedule", name)
-                                       : fmt::format("{} {} chunks", chunks, name));
-    auto* model = std::get_if<ModelJob>(&variant.job.form);
-    if (model == nullptr) {
-      TextJobOptions& options = std::get<TextJob>(variant.job.form).options;
+    std::string change = chunks == 1 ? fmt::format("the {} schedule", name)
+                                     : fmt::format("{} {} chunks", chunks, name);
+    if (base_.job.model() == nullptr) {
+      TextJobOptions& options = std::get<TextJob>(add(std::move(change)).job.form).options;
       options.schedule = name;
       options.chunks = chunks;
       return;
     }
-    model->plan.schedule = schedule;
-    model->plan.chunks = chunks;
-    if (!is_legal(model->model, model->plan)) {
-      variants_.pop_back();
-    } else if (!memory_use(*model, base_.topology.shape).fits()) {
-      variant.name += " (does not fit in memory)";
-    }
+    add_plan(std::move(change), [&](TrainingPlan& plan) {
+      plan.schedule = schedule;
+      plan.chunks = chunks;
+    });
   }
 
   const std::vector<Variant>& variants() const { return variants_; }
 
  private:
+  /// Of a model, if the changed plan is legal.
+  template <class Change>
+  void add_plan(std::string name, const Change& change) {
+    Variant& variant = add(std::move(name));
+    auto& model = std::get<ModelJob>(variant.job.form);
+    change(model.plan);
+    if (!is_legal(model.model, model.plan)) {
+      variants_.pop_back();
+    } else if (!memory_use(model, base_.topology.shape).fits()) {
+      variant.name += " (does not fit in memory)";
+    }
+  }
+
   Variant base_;
   std::vector<Variant> variants_;
 };
@@ -103,6 +120,9 @@ std::vector<WhatIf> try_what_ifs(const UserJob& job, const Iteration& iteration,
   }
   if (shape.gpus_per_domain > 1) double_rate(changes.add("twice NVLink").topology, Medium::kNvlink);
   changes.add_faster_compute();
+  if (iteration.summary().wait_for(Worker::kHost) > iteration.total / 100) {
+    changes.add_fewer_launches();
+  }
   if (iteration.degrees.pp > 1 && iteration.schedule != kTraced) {
     for (const Schedule schedule : schedules_by(&ScheduleTraits::what_if_order)) {
       const ScheduleTraits& traits = traits_of(schedule);

@@ -31,14 +31,20 @@ std::string title_of(const RunResult& run) {
 
 Figures headline_figures(const RunResult& run) {
   const Ledger& ledger = run.summary();
-  const auto share = [&](const char* label, Time time) {
-    return Figure{label, share_of(time, run.total), Unit::kShare, "of the iteration"};
+  const auto share = [&](std::string label, Time time) {
+    return Figure{std::move(label), share_of(time, run.total), Unit::kShare, "of the iteration"};
   };
   std::vector<Figure> figures{
       {"Iteration", run.total, Unit::kTime, run.backend() + " backend"},
       share("Compute", ledger[Cause::kCompute]),
-      share("Exposed communication", run.total - ledger[Cause::kCompute] - ledger[Cause::kBubble]),
+      share("Exposed communication",
+            run.total - ledger[Cause::kCompute] - ledger[Cause::kBubble] - ledger.worker_wait()),
       share("Pipeline bubble", ledger[Cause::kBubble])};
+  for (const WorkerKind& kind : kWorkers) {
+    const Time wait = ledger.wait_for(kind.worker);
+    if (!wait.is_zero())
+      figures.push_back(share(fmt::format("Waiting for {}", kind.awaited), wait));
+  }
   if (run.memory) {
     figures.push_back({"MFU", run.throughput->mfu, Unit::kShare, "of the GPUs' peak"});
     figures.push_back(

@@ -19,12 +19,19 @@ constexpr std::size_t kMostLanes = 1024;
 /// A wait for a collective gets a span of its own from this share of the iteration.
 constexpr std::int64_t kLongWaitsInIteration = 200;
 
-// A span's parts are the three passes, and then the causes other than compute.
+// A span's parts are the three passes, the causes other than compute, and then the workers.
 constexpr int kForward = static_cast<int>(Pass::kForward);
 constexpr int kBackward = static_cast<int>(Pass::kInputGradient);
 constexpr int kWeights = static_cast<int>(Pass::kWeightGradient);
 constexpr int part_of(Cause cause) { return kPasses - 1 + static_cast<int>(cause); }
-constexpr int kSpanParts = part_of(Cause::kBubble) + 1;
+constexpr int kFirstWorker = part_of(Cause::kBubble) + 1;
+constexpr int kSpanParts = kFirstWorker + static_cast<int>(kWorkers.size());
+
+int part_of(const Activity& activity) {
+  if (activity.kind != Kind::kWait) return std::max(activity.label, 0) % kPasses;
+  if (activity.worker == Worker::kNone) return part_of(activity.cause);
+  return kFirstWorker + static_cast<int>(index_of(activity.worker));
+}
 
 std::vector<Part> span_parts() {
   std::vector<Part> parts = iteration_parts();
@@ -88,10 +95,8 @@ class LaneBuilder {
 
   static SpanTimes times_of_activity(const Activity& activity) {
     SpanTimes span;
-    const bool waits = activity.kind == Kind::kWait;
-    span.times[waits ? part_of(activity.cause) : std::max(activity.label, 0) % kPasses] =
-        activity.duration;
-    if (waits) span.longest_wait = activity.duration;
+    span.times[part_of(activity)] = activity.duration;
+    if (activity.kind == Kind::kWait) span.longest_wait = activity.duration;
     return span;
   }
 
@@ -202,7 +207,7 @@ std::string timeline_remark(const RunResult& run) {
   }
   std::string remark =
       "What a rank of each stage does. A block is a pass, and the band at its foot is the share "
-      "that it waits for collectives.";
+      "that it waits for collectives or the host.";
   if (std::ranges::any_of(record->timelines, &Timeline::cut_short)) {
     remark += " The run is too long to record whole, so the timeline stops early.";
   }

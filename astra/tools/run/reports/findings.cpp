@@ -74,6 +74,11 @@ Finding bubble_finding(const RunResult& run, Time bubble) {
           bubble};
 }
 
+Finding worker_finding(const WorkerKind& kind, Time wait, Time total) {
+  return {fmt::format("Waiting for {} takes {}.", kind.awaited, share_text(wait, total)),
+          fmt::format("{}. A faster network would not remove it.", kind.remedy), wait};
+}
+
 Finding compute_finding(const RunResult& run) {
   std::map<std::string_view, Time> by_name;
   for (const LayerResult& layer : run.layers) {
@@ -113,8 +118,9 @@ Finding link_finding(const UsedLink& link, const LinkUsage& usage, Time total) {
           total.scaled(link.mean_load - tier.median_load)};
 }
 
-/// The rank that computes longest beyond the median of its stage, if that is more than jitter.
-std::optional<Finding> straggler_finding(const Result& result) {
+/// The rank that computes longest beyond the median of its stage, if that is more than jitter
+/// or uneven work.
+std::optional<Finding> straggler_finding(const RunResult& result) {
   constexpr double kLeastExcess = 0.05;
   if (std::ssize(result.classes) != result.ranks) return std::nullopt;
   const int width = result.ranks / static_cast<int>(result.stages.size());
@@ -126,6 +132,8 @@ std::optional<Finding> straggler_finding(const Result& result) {
     const Time most = times[slowest];
     const Time median = quantile<QuantileMethod::kNearestRank>(times, 0.5);
     const Time excess = most - median;
+    const Time uneven = result.stages[first / width].imbalance;
+    if (!uneven.is_zero() && (!result.settings.faults || excess < uneven * 2)) continue;
     if (excess <= median.scaled(kLeastExcess) || (worst && excess <= worst->stake)) continue;
     worst = {fmt::format("Rank {} computes for {} longer than the median rank of its stage.",
                          first + slowest, readable(excess)),
@@ -193,15 +201,26 @@ std::vector<Finding> findings_of(const RunResult& run) {
     (run.links->is_slow(*link) ? findings : losses)
         .push_back(link_finding(*link, *run.links, run.total));
   }
-  for (const auto& [name, cause] : kIterationParts) {
-    if (cause == Cause::kCompute || !matters(ledger[cause])) continue;
-    if (cause == Cause::kBubble) {
-      losses.push_back(bubble_finding(run, ledger[cause]));
+  for (const ShownPart& part : shown_parts()) {
+    const Time time = part.time_in(ledger);
+    if (part.cause == Cause::kCompute || !matters(time)) continue;
+    if (part.cause == Cause::kBubble) {
+      losses.push_back(bubble_finding(run, time));
+    } else if (part.worker != Worker::kNone) {
+      losses.push_back(worker_finding(kWorkers[index_of(part.worker)], time, run.total));
     } else {
-      losses.push_back({fmt::format("E{} communication takes {}.", name.substr(1),
-                                    share_text(ledger[cause], run.total)),
-                        advice_on(cause, run), ledger[cause]});
+      losses.push_back({fmt::format("E{} communication takes {}.", part.name.substr(1),
+                                    share_text(time, run.total)),
+                        advice_on(part.cause, run), time});
     }
+  }
+  if (const Time uneven = run.stages[run.summary_stage].imbalance; matters(uneven)) {
+    losses.push_back(
+        {fmt::format("Uneven work takes {}.", share_text(uneven, run.total)),
+         "The busiest rank computes that much longer than the mean, and its peers wait "
+         "for it. Balance its experts' tokens or its documents; a faster network would "
+         "not help.",
+         uneven});
   }
   if (matters(ledger.peer_wait())) {
     losses.push_back(

@@ -12,8 +12,9 @@ namespace {
 
 std::vector<PathShare> cause_shares(const Ledger& ledger) {
   std::vector<PathShare> shares;
-  for (const auto& [name, cause] : kIterationParts) {
-    if (!ledger[cause].is_zero()) shares.push_back({std::string(name), ledger[cause]});
+  for (const ShownPart& part : shown_parts()) {
+    if (const Time time = part.time_in(ledger); !time.is_zero())
+      shares.push_back({part.name, time});
   }
   return shares;
 }

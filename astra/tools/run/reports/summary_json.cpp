@@ -17,6 +17,8 @@ std::string summary_json(const RunResult& run) {
                {"gpus", run.ranks},
                {"total_us", in_microseconds(run.total)}};
   add_ledger(summary, run.summary());
+  summary["imbalance_us"] = in_microseconds(run.stages[run.summary_stage].imbalance);
+  summary["load_bound_us"] = in_microseconds(run.load_bound);
   summary["summary_stage"] = run.summary_stage;
   for (const StageResult& stage : run.stages) {
     Json entry{{"stage", &stage - run.stages.data()}, {"rank", stage.rank}};

@@ -1,5 +1,8 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <vector>
+
 #include "astra/report/sections/goodput.h"
 #include "astra/report/sections/network_log.h"
 #include "astra/report/table/formats.h"
@@ -14,20 +17,36 @@ namespace {
 
 std::string breakdown(const Result& result) {
   const Ledger& ledger = result.summary();
-  std::string text = fmt::format("\n{:<18}{:>10}", "Iteration", readable(result.total));
+  std::vector<ShownPart> parts = shown_parts();
+  std::erase_if(parts, [&](const ShownPart& part) { return part.time_in(ledger).is_zero(); });
+  std::size_t width = 16;
+  for (const ShownPart& part : parts) width = std::max(width, part.name.size());
+  std::string text = fmt::format("\n{:<{}}{:>10}", "Iteration", width + 2, readable(result.total));
   if (result.stages.size() > 1) {
     text +=
         fmt::format("   as stage {} spends it, which has the least bubble", result.summary_stage);
   }
   text += '\n';
-  for (const auto& [name, cause] : kIterationParts) {
-    if (ledger[cause].is_zero()) continue;
-    text += fmt::format("  {:<16}{:>10} {}\n", name, readable(ledger[cause]),
-                        share_bar(ledger[cause] / result.total));
+  for (const ShownPart& part : parts) {
+    const Time time = part.time_in(ledger);
+    text += fmt::format("  {:<{}}{:>10} {}\n", part.name, width, readable(time),
+                        share_bar(time / result.total));
   }
   if (ledger.peer_wait() > result.total / 1000) {
     text += fmt::format("  Of the exposed time, {} is waiting for other ranks to arrive.\n",
                         readable(ledger.peer_wait()));
+  }
+  if (const Time uneven = result.stages[result.summary_stage].imbalance;
+      uneven > result.total / 1000) {
+    text += fmt::format(
+        "  The busiest rank computes for {} longer than the mean, and the others wait for it.\n",
+        readable(uneven));
+  }
+  if (result.load_bound > result.total / 1000) {
+    text += fmt::format(
+        "  Each uneven operator takes its busiest rank's time, which adds up to {}; "
+        "--exact follows every rank.\n",
+        readable(result.load_bound));
   }
   return text;
 }

@@ -42,6 +42,13 @@ std::vector<std::size_t> links_to_count(const LinkUsage& links) {
   return chosen;
 }
 
+std::string_view category_of(const Activity& activity) {
+  if (activity.worker != Worker::kNone) return kWorkers[index_of(activity.worker)].name;
+  if (activity.cause == Cause::kCompute) return "compute";
+  return activity.cause == Cause::kBubble ? "bubble"
+                                          : name_of(kCommunicationCauses, activity.cause);
+}
+
 /// A rank is a process, and each of its streams a thread.
 class TraceWriter {
  public:
@@ -123,6 +130,10 @@ class TraceWriter {
 
   std::string track_name(Kind kind, int stream) const {
     if (kind == Kind::kCompute) return "compute";
+    if (kind == Kind::kWork) {
+      const Worker worker = record_.communicators[stream].worker;
+      return fmt::format("{} (stream {})", kWorkers[index_of(worker)].name, stream);
+    }
     if (kind == Kind::kTransfer) {
       const Communicator& communicator = record_.communicators[stream];
       return fmt::format("{} ({} ranks, stream {})",
@@ -146,21 +157,20 @@ class TraceWriter {
 
   /// The slice's name, category and arguments.
   const std::string& description_of(const Activity& activity) {
-    std::string& description =
-        descriptions_[{activity.kind, activity.cause, activity.label, activity.operation}];
+    std::string& description = descriptions_[{activity.kind, activity.cause, activity.label,
+                                              activity.operation, activity.worker}];
     if (!description.empty()) return description;
     const std::string layer =
         fmt::format("{} {}", layer_of(record_, activity.label), pass_of(activity.label));
     const bool is_bubble = activity.cause == Cause::kBubble;
-    const std::string_view cause = activity.cause == Cause::kCompute ? "compute"
-                                   : is_bubble                       ? "bubble"
-                                               : name_of(kCommunicationCauses, activity.cause);
+    const std::string_view cause = category_of(activity);
     std::string title = activity.kind == Kind::kSend ? "send" : "receive";
     std::string arguments;
     if (activity.label != Activity::kNone) arguments = R"("layer":)" + json_string(layer);
-    if (activity.kind == Kind::kCompute) title = layer;
+    if (activity.kind == Kind::kCompute || activity.kind == Kind::kWork) title = layer;
     if (activity.kind == Kind::kWait) {
-      const bool for_peers = activity.operation == Activity::kNone && activity.cause != Cause::kPp;
+      const bool for_peers = activity.operation == Activity::kNone &&
+                             activity.cause != Cause::kPp && activity.worker == Worker::kNone;
       title = is_bubble ? "bubble" : fmt::format("wait for {}{}", cause, for_peers ? " peers" : "");
     } else if (activity.operation != Activity::kNone) {
       const Operation& operation = record_.operations[activity.operation];
@@ -193,7 +203,7 @@ class TraceWriter {
   int process_ = 0;
   int rank_ = 0;
   std::map<std::pair<Kind, int>, int> tracks_;
-  std::map<std::tuple<Kind, Cause, int, int>, std::string> descriptions_;
+  std::map<std::tuple<Kind, Cause, int, int, Worker>, std::string> descriptions_;
   std::map<std::pair<int, int>, PipeEnds> messages_;  ///< By pipe and place in the stage.
 };
 

@@ -50,6 +50,7 @@ double usable_gib(const ClusterReport& report) {
 
 std::string_view limit_name(const Trial& trial) {
   if (trial.limit == Cause::kCompute) return "compute";
+  if (trial.limit_worker != Worker::kNone) return kWorkers[index_of(trial.limit_worker)].name;
   return trial.limit == Cause::kBubble ? "bubble" : name_of(kCommunicationCauses, trial.limit);
 }
 

@@ -12,13 +12,29 @@
 namespace astra {
 namespace {
 
-void find_limit(const Ledger& ledger, Trial& trial) {
+void find_limit(Ledger ledger, Trial& trial) {
+  ledger[Cause::kOther] -= ledger.worker_wait();
   Cause longest = Cause::kBubble;
   for (const auto& [name, cause] : kCommunicationCauses) {
     if (ledger[cause] > ledger[longest]) longest = cause;
   }
   trial.limit = ledger[longest].is_zero() ? Cause::kCompute : longest;
   trial.limit_time = ledger[trial.limit];
+  for (const WorkerKind& kind : kWorkers) {
+    const Time wait = ledger.wait_for(kind.worker);
+    if (wait <= (trial.limit == Cause::kCompute ? Time() : trial.limit_time)) continue;
+    trial.limit = Cause::kOther;
+    trial.limit_worker = kind.worker;
+    trial.limit_time = wait;
+  }
+}
+
+/// In a trial's line, the workers are numbered after the causes.
+constexpr int kLastCause = static_cast<int>(Cause::kBubble);
+
+int limit_number(const Trial& trial) {
+  return trial.limit_worker == Worker::kNone ? static_cast<int>(trial.limit)
+                                             : kLastCause + static_cast<int>(trial.limit_worker);
 }
 
 /// Takes a number and the space after it off the front of `text`.
@@ -64,8 +80,8 @@ std::string trial_line(const NumberedTrial& numbered) {
   const Trial& trial = numbered.trial;
   const std::string fields =
       fmt::format("{} {} {} {} {} {} {} {}", numbered.number, static_cast<int>(trial.verdict),
-                  trial.memory.count(), trial.total.count(), trial.mfu,
-                  static_cast<int>(trial.limit), trial.limit_time.count(), trial.message);
+                  trial.memory.count(), trial.total.count(), trial.mfu, limit_number(trial),
+                  trial.limit_time.count(), trial.message);
   return fmt::format("{} {}\n", digest(fields), fields);
 }
 
@@ -83,9 +99,12 @@ std::optional<NumberedTrial> parse_trial(std::string_view line) {
         take(line, mfu) && take(line, limit) && take(line, limit_time))) {
     return std::nullopt;
   }
+  const int worker = std::max(0, limit - kLastCause);
+  if (worker > std::ssize(kWorkers)) return std::nullopt;
   return NumberedTrial{number,
                        {static_cast<Verdict>(verdict), Bytes(memory), Time(total), mfu,
-                        static_cast<Cause>(limit), Time(limit_time), std::string(line)}};
+                        worker > 0 ? Cause::kOther : static_cast<Cause>(limit), Time(limit_time),
+                        std::string(line), static_cast<Worker>(worker)}};
 }
 
 std::uint64_t digest(std::string_view text, std::uint64_t before) {

@@ -25,7 +25,8 @@ struct Trial {
   double mfu = 0;
   Cause limit = Cause::kCompute;  ///< The longest wait, or compute if nothing waits.
   Time limit_time;
-  std::string message;  ///< Why it failed, or what it warned of.
+  std::string message;                  ///< Why it failed, or what it warned of.
+  Worker limit_worker = Worker::kNone;  ///< If the longest wait is for one.
 };
 
 /// Times the plan if it fits in memory. An error becomes a verdict.

@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "system/runtime/accounting/loads.h"
 #include "system/runtime/shortcuts/compiler/isolation.h"
 #include "system/runtime/shortcuts/compiler/stage_compiler.h"
 
@@ -15,13 +16,14 @@ Compiler::Compiler(const RuntimeContext& context, const ClusterShape& cluster)
       in_lockstep_(!context.options.exact && !context.backend.models_contention() &&
                    std::ranges::all_of(context.jobs, [&](const Job& job) {
                      return !context.compute_varies(job) && job.program.groups.empty() &&
-                            job.iterations == 1 && job.program.loads.empty();
+                            job.iterations == 1;
                    })) {}
 
 JobCode Compiler::compile(const Job& job, Record* record) {
   JobCompilation compilation{
       .job = job,
       .compute_varies = context_.compute_varies(job),
+      .largest_factors = largest_factors(job.program),
       .nvlink_is_private =
           context_.backend.models_contention() && nvlink_is_private(job, context_.jobs, cluster_),
       .routines = record != nullptr ? std::make_unique<RoutineTable>(*record) : nullptr,

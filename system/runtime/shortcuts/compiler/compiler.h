@@ -15,6 +15,7 @@ namespace astra {
 /// costs a group one rendezvous, not an event a layer. So is one that overlaps only compute. Where
 /// nothing contends and no compute varies, a stage's ranks stay in lockstep and need not meet at
 /// all, and any collective that is awaited in the block that issues it becomes part of a delay.
+/// In lockstep every rank takes the largest factor of each load, as the busiest sets the pace.
 class Compiler {
  public:
   Compiler(const RuntimeContext& context, const ClusterShape& cluster);

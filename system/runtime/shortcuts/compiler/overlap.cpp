@@ -40,8 +40,8 @@ class StageCompiler::OverlapTimer {
   bool operator()(const Compute& op) {
     if (op.stream != kNoEntry) return work(op);
     if (!compiler_.is_steady(op)) return false;
-    into_.entries.push_back(LedgerEntry::of(op));
-    run(activity_of(op), op.duration);
+    const LedgerEntry& entry = into_.entries.emplace_back(compiler_.entry_of(op));
+    run(activity_of(entry), entry.pass.compute);
     return true;
   }
 
@@ -177,7 +177,8 @@ class StageCompiler::OverlapTimer {
       const Compute lost{loss, {label / kPasses, static_cast<Pass>(label % kPasses)}};
       into_.entries.push_back(LedgerEntry::of(lost));
       compute += loss;
-      if (is_watched()) routine.activities.emplace_back(activity_of(lost)).begin = begin;
+      if (is_watched())
+        routine.activities.emplace_back(activity_of(into_.entries.back())).begin = begin;
     };
     routine.duration = meter_.settle(communicator, routine.duration, until, measure, charge);
   }

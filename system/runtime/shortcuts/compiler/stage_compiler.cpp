@@ -94,18 +94,16 @@ void StageCompiler::add_ops(CompiledBlock& into) {
 
 void StageCompiler::add(CompiledBlock& into, const Compute& op) const {
   if (op.stream != kNoEntry) return add_work(into, op);
-  if (op.load != kNoEntry && (op.load < 0 || op.load >= std::ssize(program_.loads))) {
-    throw std::invalid_argument("a compute's load is one of its program's");
-  }
-  into.entries.push_back(LedgerEntry::of(op));
-  if (op.duration.is_zero()) return;
+  const LedgerEntry& entry = into.entries.emplace_back(entry_of(op));
+  const Time duration = entry.pass.compute;
+  if (duration.is_zero()) return;
   Step step{.kind = is_steady(op) ? Step::Kind::kDelay : Step::Kind::kCompute,
             .target = op.load,
             .label = op.label.index(),
-            .duration = op.duration,
-            .compute = op.duration};
+            .duration = duration,
+            .compute = duration};
   if (routines_ != nullptr && is_steady(op)) {
-    step.routine = routines_->add({{activity_of(op)}, op.duration});
+    step.routine = routines_->add({{activity_of(entry)}, duration});
   }
   into.append(step, routines_);
 }
@@ -216,6 +214,14 @@ Time StageCompiler::time_alone(const Communicate& op) {
   if (const TimedCollective* known = find_time(times_, op)) return known->alone;
   times_.push_back({op, compiler_.time_alone(operation_of(op))});
   return times_.back().alone;
+}
+
+LedgerEntry StageCompiler::entry_of(const Compute& op) const {
+  if (op.load == kNoEntry) return LedgerEntry::of(op);
+  if (op.load < 0 || op.load >= std::ssize(program_.loads)) {
+    throw std::invalid_argument("a compute's load is one of its program's");
+  }
+  return LedgerEntry::of(op, compiler_.in_lockstep_ ? job_.largest_factors[op.load] : 1);
 }
 
 Activity StageCompiler::activity_of(const Communicate& op, Time duration) const {

@@ -37,6 +37,7 @@ struct BlockCache {
 struct JobCompilation {
   const Job& job;
   bool compute_varies;
+  std::vector<double> largest_factors;  ///< By load.
   bool nvlink_is_private;
   std::unique_ptr<RoutineTable> routines;  ///< Null unless the run is watched.
   std::vector<BlockCache> blocks;
@@ -76,17 +77,22 @@ class StageCompiler {
   bool holds_here(const ConstantBlock& constant, StreamSet busy);
   bool runs_alone(int communicator, StreamSet busy) const;
   Time time_alone(const Communicate& op);
+  LedgerEntry entry_of(const Compute& op) const;
   Activity activity_of(const Communicate& op, Time duration) const;
   Step fused_step(const Communicate& op, Time duration) const;
 
-  static Activity activity_of(const Compute& op) {
-    return {.kind = Activity::Kind::kCompute, .label = op.label.index(), .duration = op.duration};
+  static Activity activity_of(const LedgerEntry& compute) {
+    return {.kind = Activity::Kind::kCompute,
+            .label = compute.label.index(),
+            .duration = compute.pass.compute};
   }
   bool is_worker(int communicator) const {
     return program_.communicators.at(communicator).worker != Worker::kNone;
   }
   /// Whether it takes the same time on every rank.
-  bool is_steady(const Compute& op) const { return !job_.compute_varies && op.load == kNoEntry; }
+  bool is_steady(const Compute& op) const {
+    return !job_.compute_varies && (op.load == kNoEntry || compiler_.in_lockstep_);
+  }
   bool moves_nothing(const Communicate& op) const {
     return is_empty(op.collective, op.size, groups_.at(op.communicator).size);
   }

@@ -51,8 +51,8 @@ void BlockWriter::start(int index, Time now) {
     return;
   }
   state.ordinal = ++progress_[node.channel].issued;
-  block_.emplace_back(
-      Communicate{node.collective, route.sizes[node.place], route.target, label_of(node), true});
+  block_.emplace_back(Communicate{node.collective, route.sizes[node.place], route.target,
+                                  label_of(node), true, node.gpu_share});
 }
 
 void BlockWriter::end(int node, Time now) {

@@ -130,6 +130,11 @@ void RankReader::add_collective(const NodeMessage& message, Node& node) {
     node.size = size_of(message.buffer_bytes ? message.buffer_bytes : message.comm_size);
     node.size_is_share = node.collective == Collective::kAllGather && !message.buffer_bytes;
   }
+  node.gpu_share = static_cast<double>(message.gpu_share.value_or(0)) / kWholeGpu;
+  if (node.gpu_share < 0 || node.gpu_share > 1) {
+    refuse(
+        fmt::format("has {} {}; give it one from 0 to 1000000", kGpuShareKey, *message.gpu_share));
+  }
   const int index = groups_.index_of(message.pg_name);
   join_channel(node, 0, 0, index);
   ProcessGroup& group = trace_.groups[index];
