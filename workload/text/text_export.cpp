@@ -69,6 +69,33 @@ std::optional<Transfer> exposed_part(const Training& training, const Action& act
   return transfer;
 }
 
+/// Rows know only compute, so it takes in the busiest rank's load, what overlap costs, and the
+/// GPU's waits for the host.
+Actions with_waits_as_compute(const Training& training, Actions pass, Notes& notes) {
+  Time host;
+  Time gpu;
+  for (Action& action : pass) {
+    if (action.load) action.compute = action.compute.scaled(std::ranges::max(*action.load));
+    const Time traffic = action.transfer ? training.rough_time(*action.transfer) : Time();
+    if (action.transfer && action.overlapped) {
+      const double share = action.transfer->gpu_share.value_or(training.stack.overlap_slowdown);
+      action.compute += std::min(action.compute, traffic).scaled(share);
+    }
+    host += action.launch;
+    gpu += action.stall +
+           (action.overlapped ? std::max(action.compute, traffic) : action.compute + traffic);
+  }
+  // These hide no transfer, so they follow the others as actions of their own.
+  const double exposed = host > gpu ? (host - gpu) / host : 0;
+  for (std::size_t i = 0, count = pass.size(); i < count; ++i) {
+    const Time wait = pass[i].stall + pass[i].launch.scaled(exposed);
+    if (wait.is_zero()) continue;
+    notes.assume("the GPU's waits for the host are written as compute");
+    pass.push_back({pass[i].op, pass[i].pass, wait});
+  }
+  return pass;
+}
+
 /// A row has room for one blocking collective in each direction, and is repeated for any more.
 /// What is recomputed counts as the input's gradient.
 Rows rows_of(const Training& training, const LayerWork& layer, LayerKind kind, Notes& notes) {
@@ -87,8 +114,12 @@ Rows rows_of(const Training& training, const LayerWork& layer, LayerKind kind, N
     if (row == rows.end() || !is_named(*row)) row = rows.insert(row, empty_row(name));
     set_transfer(pass_of(*row, direction), *transfer);
   };
-  for (const Action& action : layer.forward) add(action, Pass::kForward);
-  for (const Action& action : layer.backward) add(action, Pass::kInputGradient);
+  for (const Action& action : with_waits_as_compute(training, layer.forward, notes)) {
+    add(action, Pass::kForward);
+  }
+  for (const Action& action : with_waits_as_compute(training, layer.backward, notes)) {
+    add(action, Pass::kInputGradient);
+  }
   // The only other name that readers give to the last stage alone.
   if (kind == LayerKind::kHead && rows.size() > 1) rows.back().name = "embedding_norm";
   return rows;
