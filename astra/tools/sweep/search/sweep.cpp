@@ -40,7 +40,7 @@ constexpr Pace kRankingPace{.handful = 32, .round = 1024};
 constexpr Pace kRerunPace{.handful = 1, .round = 1};
 
 /// What one thread keeps between tasks.
-class Worker {
+class SweepThread {
  public:
   Trial run(const Task& task, Settings settings) {
     const SweptCluster& cluster = *task.cluster;
@@ -114,7 +114,7 @@ class Trials {
     in_parallel(workers_.size(), settings_.threads, work);
   }
 
-  void run_handful(std::span<const Task> tasks, Worker& worker) {
+  void run_handful(std::span<const Task> tasks, SweepThread& worker) {
     Settings settings = settings_.rerun;
     settings.threads = 1;
     settings.progress = nullptr;
@@ -163,7 +163,7 @@ class Trials {
   const SweepSettings& settings_;
   Team& team_;
   SavedState* state_;
-  std::vector<Worker> workers_;
+  std::vector<SweepThread> workers_;
   std::size_t team_threads_ = 0;
   std::vector<std::optional<Trial>> trials_;
 
