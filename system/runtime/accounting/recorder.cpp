@@ -112,12 +112,13 @@ void Recorder::run_routine(int rank, int routine, Time begin) {
 }
 
 void Recorder::work(int rank, int communicator, int label, Time begin, Time end) {
-  note(rank, worker_activity(Kind::kWork, record_.communicators, communicator, label, begin, end));
+  note(rank, worker_activity(Activity::Kind::kWork, record_.communicators, communicator, label,
+                             begin, end));
 }
 
 void Recorder::wait_for_worker(int rank, int communicator, int label, Time from, Time until) {
-  note_work(rank,
-            worker_activity(Kind::kWait, record_.communicators, communicator, label, from, until));
+  note_work(rank, worker_activity(Activity::Kind::kWait, record_.communicators, communicator, label,
+                                  from, until));
 }
 
 void Recorder::wait_for_peer(int rank, int last, int communicator, int label, Time from,
