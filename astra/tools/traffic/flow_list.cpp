@@ -13,19 +13,19 @@ namespace {
 
 using LineCells = std::vector<std::string_view>;
 
-enum Column : std::uint8_t { kSource, kDestination, kSize, kStart };
+enum FlowColumn : std::uint8_t { kSource, kDestination, kSize, kStart };
 
-constexpr auto kHeadings = std::to_array<Named<Column>>({{"source", kSource},
-                                                         {"src", kSource},
-                                                         {"from", kSource},
-                                                         {"destination", kDestination},
-                                                         {"dst", kDestination},
-                                                         {"to", kDestination},
-                                                         {"size", kSize},
-                                                         {"bytes", kSize},
-                                                         {"size_bytes", kSize},
-                                                         {"start", kStart},
-                                                         {"start_us", kStart}});
+constexpr auto kHeadings = std::to_array<Named<FlowColumn>>({{"source", kSource},
+                                                             {"src", kSource},
+                                                             {"from", kSource},
+                                                             {"destination", kDestination},
+                                                             {"dst", kDestination},
+                                                             {"to", kDestination},
+                                                             {"size", kSize},
+                                                             {"bytes", kSize},
+                                                             {"size_bytes", kSize},
+                                                             {"start", kStart},
+                                                             {"start_us", kStart}});
 
 constexpr std::size_t kAbsent = SIZE_MAX;
 
@@ -43,7 +43,7 @@ std::optional<FlowListLayout> read_heading(const LineCells& fields, const Locati
     if (const auto column = find_named(kHeadings, fields[i])) layout.places[*column] = i;
   }
   if (std::ranges::count(layout.places, kAbsent) > 2) return std::nullopt;
-  for (const Column column : {kSource, kDestination, kSize}) {
+  for (const FlowColumn column : {kSource, kDestination, kSize}) {
     if (layout.places[column] != kAbsent) continue;
     throw InputError(
         where, fmt::format("the heading names no {} column; add one", name_of(kHeadings, column)));
@@ -66,7 +66,7 @@ Flow read_flow(const LineCells& fields, const FlowListLayout& layout, int gpus,
                                  "a size and a start, as in \"0 8 64MiB 10us\"",
                                  fields.size(), layout.most));
   }
-  const auto gpu = [&](Column column, std::string_view what) {
+  const auto gpu = [&](FlowColumn column, std::string_view what) {
     return static_cast<GpuId>(
         parse_integer(fields[layout.places[column]], 0, gpus - 1, what, where));
   };
