@@ -9,38 +9,41 @@ namespace astra {
 namespace {
 
 /// Whether a query counts the keys that it sees, or all before it.
-enum class Keys : std::uint8_t { kVisible, kCausal };
+enum class CountedKeys : std::uint8_t { kVisible, kCausal };
 
-double mixing(const Attention& shape, const TrainingPlan& plan, Keys keys) {
+double mixing(const Attention& shape, const TrainingPlan& plan, CountedKeys keys) {
   const double width = 1.0 * shape.heads * (shape.head_dim + shape.value_dim);
   // An indexer scores every key in the forward pass alone.
   const double index = shape.indexer ? shape.indexer->heads * shape.indexer->head_dim / 3.0 : 0;
   return mean_over_documents(plan, [&](double length) {
-    if (keys == Keys::kCausal) return width * length / 2;
+    if (keys == CountedKeys::kCausal) return width * length / 2;
     return width * visible_keys(shape, length) + index * indexed_keys(shape, length);
   });
 }
 
 // The next two follow Megatron.
-double mixing(const LinearAttention& shape, const TrainingPlan& /*plan*/, Keys /*keys*/) {
+double mixing(const LinearAttention& shape, const TrainingPlan& /*plan*/, CountedKeys /*keys*/) {
   return (shape.delta_rule ? 4.0 : 2.0) * shape.value_heads * shape.key_dim * shape.value_dim;
 }
 
-double mixing(const StateSpace& shape, const TrainingPlan& /*plan*/, Keys /*keys*/) {
+double mixing(const StateSpace& shape, const TrainingPlan& /*plan*/, CountedKeys /*keys*/) {
   return 3.5 * shape.heads * shape.head_dim * shape.state;
 }
 
-double mixing(const ShortConvolution& /*shape*/, const TrainingPlan& /*plan*/, Keys /*keys*/) {
+double mixing(const ShortConvolution& /*shape*/, const TrainingPlan& /*plan*/,
+              CountedKeys /*keys*/) {
   return 0;
 }
 
-double layer_count(const Model& model, const Layer& layer, const TrainingPlan& plan, Keys keys) {
+double layer_count(const Model& model, const Layer& layer, const TrainingPlan& plan,
+                   CountedKeys keys) {
   const auto [dense, routed] = layer_parameters(model, layer);
   // Looking a row up in a table is no arithmetic.
   double count = static_cast<double>(dense) - 1.0 * model.vocab * model.layer_embedding;
   if (layer.experts && model.experts) {
     count += static_cast<double>(routed) / model.experts->count * model.experts->top_k;
-    if (keys == Keys::kCausal) count -= 1.0 * model.hidden * model.experts->count;  // The router.
+    if (keys == CountedKeys::kCausal)
+      count -= 1.0 * model.hidden * model.experts->count;  // The router.
   }
   for (const Mixer& mixer : layer.mixers) {
     count += std::visit([&](const auto& shape) { return mixing(shape, plan, keys); }, mixer);
@@ -48,7 +51,7 @@ double layer_count(const Model& model, const Layer& layer, const TrainingPlan& p
   return count;
 }
 
-double model_flops(const Model& model, const TrainingPlan& plan, Keys keys) {
+double model_flops(const Model& model, const TrainingPlan& plan, CountedKeys keys) {
   const double hidden = model.hidden;
   const double logits = hidden * model.vocab;
   double count = logits + hidden;
@@ -74,11 +77,11 @@ double flops_per_token(const Model& model, int sequence) {
 }
 
 double flops_per_token(const Model& model, const TrainingPlan& plan) {
-  return model_flops(model, plan, Keys::kVisible);
+  return model_flops(model, plan, CountedKeys::kVisible);
 }
 
 double megatron_flops_per_token(const Model& model, const TrainingPlan& plan) {
-  return model_flops(model, plan, Keys::kCausal);
+  return model_flops(model, plan, CountedKeys::kCausal);
 }
 
 }  // namespace astra
