@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "astra/job/expert_notes.h"
+#include "workload/training/sharding.h"
 
 namespace astra {
 namespace {
@@ -13,6 +14,27 @@ void warn_of_memory(const Accelerator& gpu, const MemoryUse& memory, Notes& note
       "can give; raise --tp, --pp or --cp, or try --recompute, --sharding or `simai sweep`",
       &fullest(memory.stages) - memory.stages.data(), in_gibibytes(memory.peak),
       in_gibibytes(memory.peak - memory.usable), in_gibibytes(memory.usable), gpu.name));
+}
+
+void note_state_options(const TrainingPlan& plan, const Stack& stack, Notes& notes) {
+  if (plan.overlap_ep && !plan.pairs_passes()) {
+    notes.warn(
+        "EP overlap has no effect here: it needs --ep above 1, two micro-batches or more, no full "
+        "recomputation, and 1F1B with --vpp above 1 or without a pipeline");
+  }
+  if (plan.shard_group && plan.sharding == Sharding::kNone) {
+    notes.warn("--shard-group has no effect with --sharding none");
+  }
+  if (stays_unsharded(plan, stack)) {
+    notes.assume(
+        "in a pipeline, PyTorch's FSDP keeps whole weights and gradients until the last pass");
+  }
+  if (plan.optimizer != Optimizer::kAdam || plan.offloaded_optimizer > 0) {
+    notes.assume("no measured run has checked the time of Muon or of an offloaded optimizer");
+  }
+  if (plan.offloaded_optimizer > 0 || plan.offloaded_layers > 0) {
+    notes.assume("the host is taken to have room for all that is offloaded");
+  }
 }
 
 }  // namespace
@@ -41,6 +63,7 @@ void note_plan_caveats(const Model& model, const TrainingPlan& plan, const Platf
   if (!memory.fits()) warn_of_memory(gpu, memory, notes);
   note_precision(plan, gpu, notes);
   if (!gpu.calibration_note.empty()) notes.assume(gpu.calibration_note);
+  note_state_options(plan, platform.stack, notes);
   if (model.experts && plan.tp > 1 && !plan.sequence_parallel) {
     notes.assume("expert layers need sequence parallelism with TP, so it is on");
   }

@@ -11,6 +11,7 @@
 #include "workload/text/aicb_workload.h"
 #include "workload/trace/chakra/files.h"
 #include "workload/trace/chakra/reader.h"
+#include "workload/training/layout.h"
 
 namespace astra {
 namespace {
@@ -52,11 +53,17 @@ void read_overlap(std::string_view list, TrainingPlan& plan) {
       {{"gradients", &TrainingPlan::overlap_gradients},
        {"parameters", &TrainingPlan::prefetch_parameters},
        {"tp", &TrainingPlan::overlap_tp},
-       {"cp", &TrainingPlan::overlap_cp}});
-  plan.set_overlap(same_name(list, "all"));
-  if (same_name(list, "all") || same_name(list, "none")) return;
+       {"cp", &TrainingPlan::overlap_cp},
+       {"ep", &TrainingPlan::overlap_ep}});
+  plan.set_overlap(false);
+  plan.overlap_ep = false;
+  if (same_name(list, "none")) return;
   for (const std::string_view name : split_fields(list, SIZE_MAX)) {
-    plan.*choose(kKinds, name, "kind of overlap") = true;
+    if (same_name(name, "all")) {
+      plan.set_overlap(true);
+    } else {
+      plan.*choose(kKinds, name, "kind of overlap") = true;
+    }
   }
 }
 
@@ -136,6 +143,7 @@ ModelJob read_model_job(const JobFields& fields, const GpuSpec& gpu, int gpus,
   plan.compute_scale = fields.compute_scale.get(number(1e-6, 1e6)).value_or(1);
   plan.embedding_slot = model.embedding_slot.given();
   plan.loss_slot = model.loss_slot.given();
+  model.state.apply_to(job.model, plan);
   job.tokens = model.tokens.get();
   if (!job.model.experts && (plan.etp || plan.expert_skew > 1)) {
     throw InputError("--etp and --expert-skew need a model with experts; leave them out");
@@ -157,6 +165,7 @@ void read_plan(const JobFields& fields, ModelJob& job, Notes& notes) {
   }
   if (const auto name = fields.schedule.get())
     plan.schedule = choose(kSchedules, *name, "--schedule value");
+  if (!fields.chunks.given()) fit_chunks_to_layout(plan);
   fields.plan.sharding.apply_to(plan.sharding);
   fields.plan.recompute.apply_to(plan.recompute);
   if (const auto list = fields.plan.recompute_modules.get()) {

@@ -7,6 +7,7 @@
 #include "astra/job/user_job.h"
 #include "astra/request/expert_fields.h"
 #include "astra/request/form/field.h"
+#include "astra/request/state_fields.h"
 #include "system/core/limits.h"
 
 namespace astra {
@@ -64,7 +65,7 @@ struct ModelFields : Fields {
                               one_of(kAttentionIsFused)};
   Field<bool> sequence_parallel{this, "sequence-parallel", "on|off", "with TP", one_of(kOnOrOff)};
   TextField overlap{this, "overlap", "LIST",
-                    "all, none, or some of gradients, parameters, tp and cp"};
+                    "none, or some of gradients, parameters, tp, cp, all (those four) and ep"};
   Field<ContextExchange> context_exchange{
       this, "cp-exchange", "NAME", "ring (the default) or all-to-all", one_of(kContextExchanges)};
   Field<int> etp{this, "etp", "N",
@@ -80,6 +81,7 @@ struct ModelFields : Fields {
   Switch embedding_slot{this, "embedding-slot",
                         "the embedding takes a layer's place in the pipeline"};
   Switch loss_slot{this, "loss-slot", "so does the loss"};
+  StateFields state{this};
   Field<double> tokens{this, "tokens", "N",
                        "give the days to train on this many, such as 15T or 300e9", read_tokens};
 };
@@ -97,7 +99,7 @@ struct PlanFields : Fields {
   Field<int> ep{this, "ep", "N", "expert parallelism", whole(1, kMostDegree), 1};
   Field<int> micro_batch{
       this, "micro-batch", "N", "sequences in a pass (default: 1)", whole(1, kMostDegree), 1};
-  Field<Sharding> sharding{this, "sharding", "NAME", "none, zero1, zero2, zero3 or fsdp",
+  Field<Sharding> sharding{this, "sharding", "NAME", "none, zero1, zero2, zero3, fsdp or hsdp",
                            one_of(kShardings)};
   Field<Recompute> recompute{
       this, "recompute", "LIST",

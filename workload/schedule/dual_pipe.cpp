@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <queue>
+#include <string>
 #include <utility>
 
 #include "workload/schedule/stage_builder.h"
@@ -13,8 +14,8 @@ namespace {
 /// A stage's passes by chunk alone: each takes that chunk's next micro-batch.
 class Passes {
  public:
-  Passes(const Pipeline& pipeline, int stage, Program& program)
-      : builder_(pipeline, stage, program, ChunkRoute::kMirrored) {}
+  Passes(const Pipeline& pipeline, int stage, Program& program, ChunkRoute route)
+      : builder_(pipeline, stage, program, route) {}
 
   void forward(int chunk) { builder_.forward(chunk, forwards_[chunk]++); }
   void backward(int chunk) { builder_.backward(chunk, backwards_[chunk]++); }
@@ -89,19 +90,17 @@ void check_shape(int stages, int batches) {
   }
 }
 
-}  // namespace
+bool dual_pipe_v_allows(const PipelineShape& shape, const Requirement& need) {
+  return need(shape.micro_batches >= 2 * shape.stages,
+              "DualPipeV needs at least twice PP {} micro-batches, not {}", shape.stages,
+              shape.micro_batches);
+}
 
-// The phases and their lengths are those of DeepSeek's DualPipe (github.com/deepseek-ai/DualPipe).
-Block dual_pipe(const Pipeline& pipeline, int stage, Program& program) {
-  const int stages = pipeline.stages;
-  check_shape(stages, pipeline.micro_batches);
-  // The near chunk's micro-batches enter at this stage's end of the pipeline.
-  const int near = stage < stages / 2 ? 0 : 1;
+/// A stage of one half of a DualPipe. The `near` chunk's micro-batches enter at this half's end,
+/// `outer` stages away counting this one, and `inner` stages lie between this and the middle. Each
+/// chunk runs `batches`. The phases and their lengths are those of github.com/deepseek-ai/DualPipe.
+Block half_of_dual_pipe(Passes passes, int near, int outer, int inner, int batches) {
   const int far = 1 - near;
-  const int outer = std::min(stage + 1, stages - stage);  // Stages from that end, with this one.
-  const int inner = stages / 2 - outer;                   // Stages between this and the middle.
-
-  Passes passes(pipeline, stage, program);
   passes.repeat(2 * inner, [&](int) { passes.forward(near); });
   passes.repeat(outer, [&](int) {
     passes.forward(near);
@@ -112,7 +111,7 @@ Block dual_pipe(const Pipeline& pipeline, int stage, Program& program) {
     passes.weight_gradient();
     passes.forward(far);
   });
-  passes.steady_state(pipeline.micro_batches / 2 - stages + outer, [&](int round) {
+  passes.steady_state(batches - 2 * inner - outer, [&](int round) {
     // The middle stages start unpaired, since their first gradient is yet to come.
     if (round == 0 && inner == 0) {
       passes.forward(near);
@@ -142,14 +141,45 @@ Block dual_pipe(const Pipeline& pipeline, int stage, Program& program) {
   return std::move(passes).finish();
 }
 
+}  // namespace
+
+Block dual_pipe(const Pipeline& pipeline, int stage, Program& program) {
+  const int stages = pipeline.stages;
+  check_shape(stages, pipeline.micro_batches);
+  const int outer = std::min(stage + 1, stages - stage);
+  return half_of_dual_pipe({pipeline, stage, program, ChunkRoute::kMirrored},
+                           stage < stages / 2 ? 0 : 1, outer, stages / 2 - outer,
+                           pipeline.micro_batches / 2);
+}
+
+Block dual_pipe_v(const Pipeline& pipeline, int stage, Program& program) {
+  const int stages = pipeline.stages;
+  if (std::string fault; !dual_pipe_v_allows({stages, 1, pipeline.micro_batches}, {&fault})) {
+    throw InputError(fault + "; use more, or another schedule");
+  }
+  return half_of_dual_pipe({pipeline, stage, program, ChunkRoute::kFolded}, 0, stage + 1,
+                           stages - stage - 1, pipeline.micro_batches);
+}
+
 constinit const ScheduleTraits schedule_table::kDualPipe{
     .title = "DualPipe",
     .mirrored = true,
+    .always_pairs = true,
     .splits_backward = true,
     .in_flight = [](const PipelineShape& shape, int stage,
                     int chunk) { return chunk == 0 ? shape.stages - stage : stage + 1; },
     .allows = dual_pipe_allows,
     .sweep_order = 4,
     .what_if_order = 4};
+
+constinit const ScheduleTraits schedule_table::kDualPipeV{
+    .title = "DualPipeV",
+    .folded = true,
+    .always_pairs = true,
+    .splits_backward = true,
+    .in_flight = [](const PipelineShape& shape, int stage,
+                    int chunk) { return chunk == 0 ? 2 * shape.stages - stage : stage + 1; },
+    .allows = dual_pipe_v_allows,
+    .sweep_order = 6};
 
 }  // namespace astra

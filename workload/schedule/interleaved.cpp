@@ -6,7 +6,8 @@
 namespace astra {
 namespace {
 
-/// The warm-up and one more pass, which go through the chunks in rounds.
+/// The warm-up and one more pass, which go through the chunks in rounds. A pair frees a
+/// pass's activations as it makes another's, so its longer warm-up holds no more.
 int interleaved_in_flight(const PipelineShape& shape, int stage, int chunk) {
   const auto [stages, chunks, batches] = shape;
   const int round = stages * chunks;
@@ -33,13 +34,21 @@ Block interleaved(const Pipeline& pipeline, int stage, Program& program) {
     return static_cast<int>(pass / round * stages + pass % stages);
   };
   const std::int64_t passes = std::int64_t{pipeline.micro_batches} * pipeline.chunks;
-  const std::int64_t warm_up = std::min(2 * (stages - stage - 1) + round - stages, passes);
+  // The two passes of a pair must be of different micro-batches, which takes one more in advance.
+  const std::int64_t warm_up =
+      std::min(2 * (stages - stage - 1) + round - stages + (pipeline.pair ? 1 : 0), passes);
 
   StageBuilder builder(pipeline, stage, program);
   const auto write = [&](std::int64_t step) {
     const std::int64_t back = step - warm_up;
-    if (step < passes) builder.forward(chunk(step), batch(step));
-    if (back >= 0) builder.backward(pipeline.chunks - 1 - chunk(back), batch(back));
+    const auto back_chunk = [&] { return pipeline.chunks - 1 - chunk(back); };
+    if (back < 0) {
+      builder.forward(chunk(step), batch(step));
+    } else if (step < passes) {
+      builder.forward_and_backward(chunk(step), batch(step), back_chunk(), batch(back));
+    } else {
+      builder.backward(back_chunk(), batch(back));
+    }
     // Both passes keep their chunks until one of them has had a micro-batch for each stage.
     return step + stages - std::max(step % stages, back % stages);
   };
@@ -58,6 +67,7 @@ constinit const ScheduleTraits schedule_table::kInterleaved{
     .interleaves = true,
     .in_flight = interleaved_in_flight,
     .allows = interleaved_allows,
+    .may_pair = [](const PipelineShape& shape) { return shape.chunks > 1 || shape.stages == 1; },
     .reduces_to =
         [](const PipelineShape& shape) { return shape.chunks == 1 ? one_f_one_b : nullptr; },
     .is_default = true,

@@ -3,12 +3,19 @@
 #include <array>
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string_view>
 
 #include "system/input/text/names.h"
 #include "system/program/program.h"
 
 namespace astra {
+
+/// A forward and a backward pass that run as one.
+struct PassPair {
+  BlockId before_sends;
+  std::optional<BlockId> after_sends;  ///< What neither neighbour waits for.
+};
 
 /// The work that a schedule puts in order. Each stage holds `chunks` parts of the model: a
 /// micro-batch passes through chunk 0 of every stage, then through chunk 1, and so on.
@@ -32,6 +39,9 @@ struct Pipeline {
   /// Each `Work` gives a chunk the same block for all its micro-batches but the first and the
   /// last, so that a schedule need not ask about each.
   bool alike = false;
+  /// Optional: the passes of two micro-batches, woven together. It takes the place of the two
+  /// `paired_` works, and makes the schedules that may pair their passes do so.
+  std::function<PassPair(int stage, int forward_chunk, int backward_chunk)> pair;
 };
 
 /// Returns what `stage` runs, with its sends and receives. It may add blocks to `program`.
@@ -51,6 +61,10 @@ Block zero_bubble(const Pipeline& pipeline, int stage, Program& program);
 /// its micro-batches from 0. Throws an InputError unless the stages are even, and the micro-batches
 /// even and at least twice as many.
 Block dual_pipe(const Pipeline& pipeline, int stage, Program& program);
+/// DeepSeek's DualPipeV: one half of a DualPipe. Chunk 0 is the model's part `stage`, and chunk 1
+/// its part `2 * stages - 1 - stage`, so that the loss is on the first stage. Throws an InputError
+/// unless there are twice as many micro-batches as stages.
+Block dual_pipe_v(const Pipeline& pipeline, int stage, Program& program);
 
 struct ScheduleTraits;
 
@@ -63,7 +77,7 @@ struct Row {
   const ScheduleTraits* traits;
 };
 
-extern const ScheduleTraits kGpipe, kOneFOneB, kInterleaved, kZeroBubble, kDualPipe;
+extern const ScheduleTraits kGpipe, kOneFOneB, kInterleaved, kZeroBubble, kDualPipe, kDualPipeV;
 
 inline constexpr std::array kRows{
     Row{"gpipe", gpipe, &kGpipe},
@@ -71,6 +85,7 @@ inline constexpr std::array kRows{
     Row{"interleaved", interleaved, &kInterleaved},
     Row{"zero-bubble", zero_bubble, &kZeroBubble},
     Row{"dualpipe", dual_pipe, &kDualPipe},
+    Row{"dualpipev", dual_pipe_v, &kDualPipeV},
 };
 
 }  // namespace schedule_table

@@ -38,12 +38,32 @@ void StageBuilder::pair(int forward_chunk, int forward_batch, int backward_chunk
                         int backward_batch) {
   receive(forward_chunk, kForward);
   receive(backward_chunk, kBackward);
-  run(pipeline_.paired_forward ? pipeline_.paired_forward : pipeline_.forward, forward_chunk,
-      forward_batch);
-  run(pipeline_.paired_backward ? pipeline_.paired_backward : pipeline_.backward, backward_chunk,
-      backward_batch);
+  std::optional<BlockId> after_sends;
+  if (pipeline_.pair) {
+    const PassPair both = pipeline_.pair(stage_, forward_chunk, backward_chunk);
+    ops_.emplace_back(Repeat{both.before_sends});
+    after_sends = both.after_sends;
+    note_batch(forward_batch);
+    note_batch(backward_batch);
+  } else {
+    run(pipeline_.paired_forward ? pipeline_.paired_forward : pipeline_.forward, forward_chunk,
+        forward_batch);
+    run(pipeline_.paired_backward ? pipeline_.paired_backward : pipeline_.backward, backward_chunk,
+        backward_batch);
+  }
   send(forward_chunk, kForward);
   send(backward_chunk, kBackward);
+  if (after_sends) ops_.emplace_back(Repeat{*after_sends});
+}
+
+void StageBuilder::forward_and_backward(int forward_chunk, int forward_batch, int backward_chunk,
+                                        int backward_batch) {
+  if (pipeline_.pair) {
+    pair(forward_chunk, forward_batch, backward_chunk, backward_batch);
+  } else {
+    forward(forward_chunk, forward_batch);
+    backward(backward_chunk, backward_batch);
+  }
 }
 
 inline std::optional<int> StageBuilder::neighbour(int chunk, int direction) const {
@@ -65,6 +85,10 @@ void StageBuilder::receive(int chunk, int direction) {
 
 void StageBuilder::run(const Pipeline::Work& work, int chunk, int micro_batch) {
   ops_.emplace_back(Repeat{work(stage_, chunk, micro_batch)});
+  note_batch(micro_batch);
+}
+
+void StageBuilder::note_batch(int micro_batch) {
   batches_ = {std::min(batches_.lowest, micro_batch), std::max(batches_.highest, micro_batch)};
 }
 

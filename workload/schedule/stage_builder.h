@@ -15,6 +15,7 @@ namespace astra {
 enum class ChunkRoute : std::uint8_t {
   kLooped,    ///< A micro-batch leaves the last stage for the first stage's next chunk.
   kMirrored,  ///< Chunk 0 is a pipeline from the first stage, and chunk 1 another from the last.
+  kFolded,    ///< Chunk 0 leads down to the last stage, and there into chunk 1, which leads back.
 };
 
 /// Writes down one stage's passes with the messages around them, and rolls equal rounds that
@@ -33,8 +34,11 @@ class StageBuilder {
   /// A backward pass that leaves its weights' gradient for later.
   void input_gradient(int chunk, int micro_batch);
   void weight_gradient(int chunk, int micro_batch);
-  /// Two passes run as one: both wait for both messages, and send when both have ended.
+  /// Two passes run as one: both wait for both messages, and send when both have their results.
   void pair(int forward_chunk, int forward_batch, int backward_chunk, int backward_batch);
+  /// A step of 1F1B: a pair if the pipeline has them, and otherwise one pass after the other.
+  void forward_and_backward(int forward_chunk, int forward_batch, int backward_chunk,
+                            int backward_batch);
   /// Marks where the passes may start to repeat.
   void end_round() { end_round(rounds_, 1); }
 
@@ -77,6 +81,7 @@ class StageBuilder {
   std::optional<int> neighbour(int chunk, int direction) const;
   void receive(int chunk, int direction);
   void run(const Pipeline::Work& work, int chunk, int micro_batch);
+  void note_batch(int micro_batch);
   void send(int chunk, int direction);
   /// How many of the next `most` rounds are sure to equal the one just written. Counts them as run.
   std::int64_t skip_alike(std::int64_t most, int stride);

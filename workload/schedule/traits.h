@@ -23,12 +23,17 @@ struct ScheduleTraits {
   bool interleaves = false;  ///< It takes several chunks a stage.
   /// Each stage also holds its mirror image's layers, as chunk 1, for half of the micro-batches.
   bool mirrored = false;
-  bool splits_backward = false;    ///< A weight gradient may run long after its input gradient.
+  /// The model is cut into two chunks a stage, and the second ones lead back to the first stage.
+  bool folded = false;
+  bool always_pairs = false;     ///< It runs a forward and a backward pass as one wherever it can.
+  bool splits_backward = false;  ///< A weight gradient may run long after its input gradient.
   bool reverses_backward = false;  ///< Micro-batch 0 has the last backward pass.
 
   /// How many micro-batches a chunk holds the activations of, when its stage holds most.
   int (*in_flight)(const PipelineShape& shape, int stage, int chunk);
   bool (*allows)(const PipelineShape& shape, const Requirement& need) = nullptr;  ///< Or any.
+  /// Whether it pairs its passes on this shape when it is asked to. Null if never.
+  bool (*may_pair)(const PipelineShape& shape) = nullptr;
   /// Another schedule that does just the same on this shape, or null. A sweep tries only that one.
   Schedule (*reduces_to)(const PipelineShape& shape) = nullptr;
 
@@ -39,6 +44,7 @@ struct ScheduleTraits {
   std::optional<int> what_if_order;
 
   int model_copies() const { return mirrored ? 2 : 1; }
+  int folds() const { return folded ? 2 : 1; }
 };
 
 /// A function that is not in `kSchedules` is taken to allow any shape with one chunk a stage, and

@@ -158,8 +158,14 @@ int count_chunks(const TextWorkload& workload, const LoweringOptions& options, i
   if (workload.pp == 1) return 1;
   int chunks = options.chunks.value_or(workload.vpp);
   if (options.schedule && !traits_of(*options.schedule).interleaves) {
-    if (options.chunks.value_or(1) == 1) return 1;
-    throw InputError("--vpp above 1 needs the interleaved schedule; drop --vpp or --schedule");
+    const ScheduleTraits& traits = traits_of(*options.schedule);
+    if (options.chunks.value_or(1) > 1) {
+      throw InputError("--vpp above 1 needs the interleaved schedule; drop --vpp or --schedule");
+    }
+    if (traits.folds() <= layers) return traits.folds();
+    throw InputError(fmt::format(
+        "{} cuts each stage in two, and a stage has only one layer; use another schedule",
+        traits.title));
   }
   if (chunks > layers && options.chunks) {
     throw InputError(
@@ -201,6 +207,11 @@ void note_what_is_left_out(const TextWorkload& workload, const MicroBatchRows& r
         "{} keeps two copies of each stage, but a text workload gives neither the exchange of "
         "their gradients nor the overlap of paired passes: both are left out, and rows that run "
         "once an iteration still run once",
+        schedule.title));
+  }
+  if (schedule.folded) {
+    notes.assume(fmt::format(
+        "a text workload does not give the overlap of {}'s paired passes, so it is left out",
         schedule.title));
   }
   if (rows.shared && workload.micro_batches > 1) {
@@ -258,7 +269,7 @@ LoweredWorkload lower(const TextWorkload& workload, const Grouping& grouping,
     };
     return StageRows{{start(chunk), start(chunk + 1)},
                      stage == 0,
-                     stage == workload.pp - 1,
+                     stage == (traits.folded ? 0 : workload.pp - 1),
                      rows.shared ? workload.micro_batches : 1,
                      batch == 0};
   };

@@ -9,6 +9,7 @@
 #include "workload/training/experts/routing.h"
 #include "workload/training/lowering.h"
 #include "workload/training/optimizer.h"
+#include "workload/training/sharding.h"
 
 namespace astra {
 namespace {
@@ -178,7 +179,7 @@ Rows weight_rows(const Weights& weights, Collective collective, int bytes_each) 
 /// Adds the traffic of `weights` and their gradients to the rows of an iteration or a micro-batch.
 void add_weight_traffic(const Training& training, const Weights& weights, Rows& once, Rows& each) {
   const Sharding sharding = training.plan.sharding;
-  if (sharding == Sharding::kParameters) {
+  if (sharding >= Sharding::kParameters) {
     // The 16-bit weights are gathered for both passes.
     append_rows(each, weight_rows(weights, Collective::kAllGather, 2 * 2));
   } else if (gathers_weights_once(sharding)) {
@@ -204,6 +205,17 @@ void check_rows_can_describe(const Model& model, const TrainingPlan& plan) {
         "or use `simai -m`",
         schedule.title));
   }
+  if (const ScheduleTraits& schedule = traits_of(plan.chosen_schedule()); schedule.folded) {
+    throw InputError(fmt::format(
+        "write the workload without --schedule and run it with that, as {} only cuts its stages "
+        "anew; or use `simai -m`",
+        schedule.title));
+  }
+  if (plan.shard_group || plan.sharding == Sharding::kHybrid || plan.offloaded_layers > 0) {
+    throw InputError(
+        "a text workload has neither shard groups nor offloaded activations; drop them, or use "
+        "`simai -m`");
+  }
 }
 
 void warn_of_differences(const TrainingPlan& plan, Notes& notes) {
@@ -211,6 +223,9 @@ void warn_of_differences(const TrainingPlan& plan, Notes& notes) {
     notes.warn(
         "a text workload never waits for DP traffic within an iteration, so with ZeRO 2 or 3 its "
         "bytes are right and its time is rough");
+  }
+  if (plan.pairs_passes()) {
+    notes.warn("a text workload hides no expert traffic behind another micro-batch's compute");
   }
   if (plan.pp > 1 && !traits_of(plan.chosen_schedule()).is_default) {
     notes.warn(fmt::format("a text workload names no schedule; run it with --schedule {}",
@@ -247,18 +262,18 @@ TextWorkload export_workload(const Training& training, Notes& notes) {
 
   // The first stage is the last to finish, so its weights are those whose traffic counts.
   const std::vector<LayerKind> layers = busiest_layers(training, work, notes);
-  Weights weights = work[LayerKind::kEmbedding].weights;
-  for (const LayerKind kind : layers) weights += work[kind].weights;
-  if (plan.pp == 1) weights += work[LayerKind::kHead].weights;
+  Chunk held{{LayerKind::kEmbedding, 1}};
+  for (const LayerKind kind : layers) held.push_back({kind, 1});
+  if (plan.pp == 1) held.push_back({LayerKind::kHead, 1});
 
   // The opening rows run last, and in reverse: with the optimizer at their end, it hides no
   // traffic.
   Rows opening;
   Rows batch = rows(LayerKind::kEmbedding);
-  add_weight_traffic(training, weights, opening, batch);
+  add_weight_traffic(training, weights_of(held, work), opening, batch);
   opening.push_back(empty_row("grad_param_compute"));
-  pass_of(opening.back(), Pass::kInputGradient).compute =
-      optimizer_time(training, weights).scaled(plan.compute_scale);
+  const OptimizerStep step = optimizer_step(training, work, held);
+  pass_of(opening.back(), Pass::kInputGradient).compute = step.on_gpu + step.on_host;
   for (const LayerKind kind : layers) append_rows(batch, rows(kind));
   append_rows(batch, rows(LayerKind::kHead));
 

@@ -41,6 +41,16 @@ struct Weights {
     return *this;
   }
   Weights operator*(double times) const { return {dense * times, routed * times}; }
+  bool operator==(const Weights&) const = default;
+};
+
+/// Weight matrices of one shape, as they are before TP cuts them.
+struct Matrices {
+  double rows;
+  double columns;
+  double count;
+  bool routed;
+  bool cut_by_tp;
 };
 
 /// What one rank does for one micro-batch in one part of the model.
@@ -48,9 +58,10 @@ struct LayerWork {
   Actions forward;
   Actions backward;  ///< Opens with what is recomputed, which is booked to the forward pass.
   Weights weights;
-  Bytes kept;        ///< Activations, from the forward pass until the backward.
-  Bytes recomputed;  ///< Activations that exist only during the backward pass.
-  Bytes scratch;     ///< One 16-bit gradient for each shape of weight.
+  Bytes kept;                      ///< Activations, from the forward pass until the backward.
+  Bytes recomputed;                ///< Activations that exist only during the backward pass.
+  Bytes scratch;                   ///< One 16-bit gradient for each shape of weight.
+  std::vector<Matrices> matrices;  ///< Listed only for an optimizer that needs their shapes.
 };
 
 /// A model's first layer without experts is a kDenseLayer, and its first with them a kExpertLayer.

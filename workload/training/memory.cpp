@@ -3,36 +3,72 @@
 #include <algorithm>
 
 #include "workload/schedule/traits.h"
+#include "workload/training/offload.h"
 #include "workload/training/optimizer.h"
+#include "workload/training/sharding.h"
 
 namespace astra {
 namespace {
 
-/// A 32-bit master weight and Adam's two moments.
-constexpr double kOptimizerBytes = 12;
-
-void add_state(const Training& training, const Weights& weights, StageMemory& memory) {
-  const auto held = [&](Sharding from) {
-    return training.plan.sharding >= from ? shard_of(training, weights) : weights.total();
-  };
-  // Fully sharded weights are cast from the master copy as they are gathered. FP8 keeps two casts
-  // beside the 16-bit weight.
-  const double weight_bytes = training.fp8() ? 4 : 2;
-  if (training.plan.sharding != Sharding::kParameters) {
-    memory.weights = Bytes::nearest(weight_bytes * weights.total());
-  }
-  memory.gradients = Bytes::nearest(training.stack.gradient_bytes * held(Sharding::kGradients));
-  memory.optimizer = Bytes::nearest(kOptimizerBytes * held(Sharding::kOptimizer));
+Bytes whole_weights(const Training& training, const ModelWork& work, LayerKind kind) {
+  return Bytes::nearest(weight_format(training, kind).kept * work[kind].weights.total());
 }
 
-/// The whole copies that a sharded layer needs while it runs: its gradient, its weights and the
-/// next layer's.
-Bytes unsharded_copies(const Training& training, const LayerWork& layer) {
-  const Sharding sharding = training.plan.sharding;
-  if (sharding < Sharding::kGradients) return {};
-  const int weight_copies = sharding == Sharding::kParameters ? 2 : 0;
-  return Bytes::nearest(layer.weights.total() *
-                        (2 * weight_copies + training.stack.reduction_bytes));
+void add_state(const Training& training, const ModelWork& work, const Chunk& all,
+               StageMemory& memory) {
+  const Sharding sharding = sharding_in_passes(training);
+  // Fully sharded weights are cast from the master copy as they are gathered.
+  if (sharding < Sharding::kParameters) {
+    for (const auto [kind, count] : all)
+      memory.weights += whole_weights(training, work, kind) * count;
+  }
+  const Weights weights = weights_of(all, work);
+  const double summed =
+      sharding >= Sharding::kGradients ? shard_of(training, weights) : weights.total();
+  memory.gradients = Bytes::nearest(training.stack.gradient_bytes * summed);
+  memory.optimizer = optimizer_state(training, work, all);
+}
+
+/// What the layer that needs most has only while it runs, and what all of them leave allocated.
+Bytes working_memory(const Training& training, const ModelWork& work, const Chunk& all) {
+  const Sharding sharding = sharding_in_passes(training);
+  Bytes most;
+  Bytes lasting;
+  for (const auto [kind, count] : all) {
+    const LayerWork& layer = work[kind];
+    Bytes own = layer.recomputed;
+    if (sharding < Sharding::kGradients) {
+      lasting += layer.scratch;
+    } else {
+      own += Bytes::nearest(layer.weights.total() * training.stack.reduction_bytes);
+    }
+    if (sharding >= Sharding::kParameters) {
+      // The embedding and the head stay gathered. A layer has its own weights and the next one's.
+      (is_table(kind) ? lasting : own) +=
+          whole_weights(training, work, kind) * (is_table(kind) ? 1 : 2);
+    }
+    most = std::max(most, own);
+  }
+  return most + lasting;
+}
+
+Bytes activation_memory(const TrainingPlan& plan, const ModelWork& work, const Stages& stages,
+                        int stage) {
+  Bytes kept;
+  Bytes offloaded;
+  Bytes largest_layer;
+  for (int chunk = 0; chunk < stages.chunks(); ++chunk) {
+    const std::int64_t batches = in_flight(plan, stage, chunk);
+    for (const auto [kind, count] : stages.chunk(stage, chunk)) {
+      kept += work[kind].kept * (batches * count);
+      if (!is_table(kind)) largest_layer = std::max(largest_layer, work[kind].kept);
+    }
+    offloaded += offloaded_activations(plan, work, stages, stage, chunk) * batches;
+  }
+  // A pair fills one layer before it has emptied the other. DualPipe's count has room for that.
+  if (plan.pairs_passes() && !traits_of(plan.chosen_schedule()).always_pairs) kept += largest_layer;
+  // One layer is always on its way to the host or back.
+  return kept - std::max(Bytes(), offloaded - largest_layer);
 }
 
 }  // namespace
@@ -48,20 +84,10 @@ std::vector<StageMemory> peak_memory(const Training& training, const ModelWork& 
   for (int stage = 0; stage < training.plan.pp; ++stage) {
     StageMemory& memory = all[stage];
     memory.layers = stages.layers(stage);
-    add_state(training, stages.weights(stage, work), memory);
-    std::vector<Bytes> scratch(work.kinds());
-    for (int chunk = 0; chunk < stages.chunks(); ++chunk) {
-      const std::int64_t batches = in_flight(training.plan, stage, chunk);
-      for (const auto [kind, count] : stages.chunk(stage, chunk)) {
-        const LayerWork& layer = work[kind];
-        memory.activations += layer.kept * (batches * count);
-        memory.working =
-            std::max(memory.working, layer.recomputed + unsharded_copies(training, layer));
-        scratch[static_cast<std::size_t>(kind)] = layer.scratch;
-      }
-    }
-    if (training.plan.sharding >= Sharding::kGradients) continue;
-    for (const Bytes size : scratch) memory.working += size;
+    const Chunk layers = stages.all_of(stage);
+    add_state(training, work, layers, memory);
+    memory.activations = activation_memory(training.plan, work, stages, stage);
+    memory.working = working_memory(training, work, layers);
   }
   return all;
 }

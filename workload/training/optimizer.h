@@ -1,22 +1,20 @@
 #pragma once
 
-#include "workload/training/layer_work.h"
+#include "workload/training/stages.h"
 
 namespace astra {
 
-/// One step of Adam on a rank that works with `weights`, of which it may own only a shard.
-Time optimizer_time(const Training& training, const Weights& weights);
+/// One update of the weights on one rank. Its parts follow each other.
+struct OptimizerStep {
+  Bytes gathered;  ///< Over TP, where the optimizer needs whole matrices.
+  Time on_gpu;
+  Time on_host;  ///< With the copies there and back.
+};
 
-/// The weights whose optimizer state a rank holds if that is sharded.
-double shard_of(const Training& training, const Weights& weights);
+/// For a rank that works with `layers`, of whose weights it may own only a shard.
+OptimizerStep optimizer_step(const Training& training, const ModelWork& work, const Chunk& layers);
 
-/// Whether a rank updates only a shard of its weights, but keeps them whole for the iteration.
-inline bool gathers_weights_once(Sharding sharding) {
-  return sharding == Sharding::kOptimizer || sharding == Sharding::kGradients;
-}
-
-inline Collective gradient_collective(Sharding sharding) {
-  return sharding == Sharding::kNone ? Collective::kAllReduce : Collective::kReduceScatter;
-}
+/// The master weights and moments that such a rank keeps on its GPU.
+Bytes optimizer_state(const Training& training, const ModelWork& work, const Chunk& layers);
 
 }  // namespace astra

@@ -8,7 +8,9 @@
 
 #include "system/core/limits.h"
 #include "workload/schedule/traits.h"
+#include "workload/training/layout.h"
 #include "workload/training/mixer_rules.h"
+#include "workload/training/sharding.h"
 
 namespace astra {
 namespace {
@@ -33,10 +35,10 @@ bool experts_divide(const Model& model, const TrainingPlan& plan, const Requirem
 
 bool pipeline_fills(const Model& model, const TrainingPlan& plan, const Requirement& need) {
   const ScheduleTraits& schedule = traits_of(plan.chosen_schedule());
-  const std::int64_t virtual_stages = std::int64_t{plan.pp} * plan.chunks;
-  if (!need(virtual_stages <= plan.slots(model.layers),
-            "PP {} x vpp {} is more stages than the model's {} layers", plan.pp, plan.chunks,
-            model.layers) ||
+  const std::int64_t virtual_stages = plan.virtual_stages();
+  if (!need(has_own_cuts(plan) || virtual_stages <= plan.slots(model.layers),
+            "PP {} x vpp {} is more stages than the model's {} layers", plan.pp,
+            virtual_stages / plan.pp, model.layers) ||
       !need(plan.global_batch % (std::int64_t{plan.dp()} * plan.micro_batch) == 0,
             "DP {} x micro-batch {} does not divide the global batch of {}", plan.dp(),
             plan.micro_batch, plan.global_batch)) {
@@ -51,10 +53,37 @@ bool pipeline_fills(const Model& model, const TrainingPlan& plan, const Requirem
               virtual_stages, kMostPipelinePasses);
 }
 
-bool follows_rules(const Model& model, const TrainingPlan& plan, std::string* reason) {
-  const Requirement need{reason};
+/// No search mends these, so each reason has its remedy.
+bool options_fit(const Model& model, const TrainingPlan& plan, const Requirement& need) {
+  const int group = plan.shard_group.value_or(0);
+  return (!has_own_cuts(plan) || own_cuts_fit(model, plan, need)) &&
+         (!plan.shard_group ||
+          (need(group > 0 && plan.cp * plan.dp() % group == 0,
+                "a shard group of {} does not divide the {} ranks of CP x DP; change --shard-group",
+                group, plan.cp * plan.dp()) &&
+           need(shard_group_divides(model, plan, group),
+                "shard groups of {} keep {} copies, which do not divide the {} ranks that hold "
+                "each expert; raise --shard-group, or lower --ep",
+                group, plan.cp * plan.dp() / group, model.experts ? plan.expert_dp() : 1))) &&
+         need(plan.optimizer == Optimizer::kAdam || plan.offloaded_optimizer == 0,
+              "only Adam runs on the host; drop --offload-optimizer or --optimizer");
+}
+
+TrainingPlan without_options(TrainingPlan plan) {
+  plan.layout.clear();
+  plan.mtp_stage = plan.first_stage_layers = plan.last_stage_layers = plan.shard_group = {};
+  if (plan.optimizer != Optimizer::kAdam) plan.offloaded_optimizer = 0;
+  return plan;
+}
+
+bool degrees_fit(const Model& model, const TrainingPlan& plan, const Requirement& need) {
   return tensors_divide(model, plan, need) && experts_divide(model, plan, need) &&
          pipeline_fills(model, plan, need);
+}
+
+bool follows_rules(const Model& model, const TrainingPlan& plan, std::string* reason) {
+  const Requirement need{reason};
+  return degrees_fit(model, plan, need) && options_fit(model, plan, need);
 }
 
 struct PlanFlag {
@@ -136,13 +165,19 @@ std::optional<std::string> plan_fault(const Model& model, const TrainingPlan& pl
 TrainingPlan nearest_legal(const Model& model, const TrainingPlan& plan) {
   if (is_legal(model, plan)) return plan;
   // Plain data parallelism always runs.
-  TrainingPlan best = plan;
+  TrainingPlan best = without_options(plan);
+  if (is_legal(model, best)) return best;
   best.tp = best.cp = best.pp = best.chunks = best.ep = best.micro_batch = 1;
   best.global_batch = plan.gpus;
   best.etp.reset();
   best.schedule = nullptr;
   const auto consider = [&](const TrainingPlan& other) {
-    if (is_legal(model, other) && distance(plan, other) < distance(plan, best)) best = other;
+    if (distance(plan, other) >= distance(plan, best)) return;
+    if (is_legal(model, other)) {
+      best = other;
+    } else if (TrainingPlan plain = without_options(other); is_legal(model, plain)) {
+      best = std::move(plain);
+    }
   };
   TrainingPlan trial = plan;
   for (const int tp : divisors(std::gcd(plan.gpus, model.attention.heads))) {
@@ -162,6 +197,7 @@ TrainingPlan nearest_legal(const Model& model, const TrainingPlan& plan) {
 void check_plan(const Model& model, const TrainingPlan& plan) {
   const std::optional<std::string> fault = plan_fault(model, plan);
   if (!fault) return;
+  if (degrees_fit(model, plan, {})) throw InputError(*fault);
   const TrainingPlan nearest = nearest_legal(model, plan);
   std::string changes;
   for (const PlanFlag& flag : kPlanFlags) {
@@ -172,6 +208,8 @@ void check_plan(const Model& model, const TrainingPlan& plan) {
   if (nearest.schedule != plan.schedule) {
     changes += fmt::format(" --schedule {}", name_of(kSchedules, nearest.chosen_schedule()));
   }
+  if (has_own_cuts(plan) && !has_own_cuts(nearest)) changes += " and evenly cut stages";
+  if (plan.shard_group != nearest.shard_group) changes += " and no --shard-group";
   throw InputError(fmt::format("{}; the nearest plan that can run has{}", *fault, changes));
 }
 

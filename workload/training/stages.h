@@ -17,23 +17,33 @@ struct LayerRun {
 /// What a micro-batch passes through between two pipeline messages.
 using Chunk = std::vector<LayerRun>;
 
-/// How a model is cut over a pipeline. Where the layers do not divide evenly, the chunks after the
-/// first get one more each: the first and the last have the embedding and the loss to run.
+Weights weights_of(const Chunk& chunk, const ModelWork& work);
+
+/// The two ends of a model, whose weights have a row for each token of the vocabulary.
+constexpr bool is_table(LayerKind kind) {
+  return kind == LayerKind::kEmbedding || kind == LayerKind::kHead;
+}
+
+/// How a model is cut over a pipeline.
 class Stages {
  public:
   Stages(const Model& model, const TrainingPlan& plan);
 
-  /// That each stage holds. Under DualPipe there are two: its own, and its mirror image's.
+  /// That each stage holds. DualPipe and DualPipeV have two, of which the second runs upwards.
   int chunks() const { return chunks_; }
   const Chunk& chunk(int stage, int chunk) const;
+  /// Every chunk once, in the model's order.
+  const std::vector<Chunk>& in_order() const { return virtual_stages_; }
+  /// All that a stage holds, with one run for each kind.
+  Chunk all_of(int stage) const;
   int layers(int stage) const;
   Weights weights(int stage, const ModelWork& work) const;
 
  private:
   int stages_;
-  bool mirrored_;
+  bool turns_back_;
   int chunks_;
-  std::vector<Chunk> virtual_stages_;  ///< In the model's order.
+  std::vector<Chunk> virtual_stages_;
 };
 
 }  // namespace astra

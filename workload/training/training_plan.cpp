@@ -15,4 +15,16 @@ Schedule TrainingPlan::chosen_schedule() const {
   return schedule != nullptr ? schedule : default_schedule(chunks);
 }
 
+std::int64_t TrainingPlan::virtual_stages() const {
+  return std::int64_t{pp} * chunks * traits_of(chosen_schedule()).folds();
+}
+
+bool TrainingPlan::pairs_passes() const {
+  if (ep == 1) return false;
+  const ScheduleTraits& traits = traits_of(chosen_schedule());
+  return traits.always_pairs ||
+         (overlap_ep && recompute != Recompute::full() && micro_batches() > 1 &&
+          traits.may_pair != nullptr && traits.may_pair({pp, chunks, micro_batches()}));
+}
+
 }  // namespace astra

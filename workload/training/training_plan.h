@@ -16,14 +16,16 @@
 
 namespace astra {
 
-/// What is divided among the data-parallel ranks. Each level includes those before it.
-enum class Sharding : std::uint8_t { kNone, kOptimizer, kGradients, kParameters };
+/// What is divided among the data-parallel ranks. Each level includes those before it. kHybrid
+/// divides the same as kParameters, but by default only within an NVLink domain.
+enum class Sharding : std::uint8_t { kNone, kOptimizer, kGradients, kParameters, kHybrid };
 
 inline constexpr auto kShardings =
     std::to_array<Named<Sharding>>({{"none", Sharding::kNone},
                                     {"zero1", Sharding::kOptimizer},
                                     {"zero2", Sharding::kGradients},
                                     {"zero3", Sharding::kParameters},
+                                    {"hsdp", Sharding::kHybrid},
                                     {"fsdp", Sharding::kParameters}});
 
 /// How context-parallel ranks share a sequence's attention.
@@ -36,6 +38,9 @@ inline constexpr auto kContextExchanges = std::to_array<Named<ContextExchange>>(
 enum class Dispatcher : std::uint8_t { kAllToAll, kAllGather, kDeepEp, kHybridEp };
 
 enum class Optimizer : std::uint8_t { kAdam, kMuon };
+
+inline constexpr auto kOptimizers =
+    std::to_array<Named<Optimizer>>({{"adam", Optimizer::kAdam}, {"muon", Optimizer::kMuon}});
 
 struct DocumentLengths;
 struct ExpertRouting;
@@ -84,13 +89,15 @@ struct TrainingPlan {
 
   /// The model's layers on each virtual stage. If empty, they are spread evenly.
   std::vector<int> layout;
-  std::optional<int> first_stage_layers;
+  /// The virtual stage of the multi-token prediction layers, if it is not the last.
+  std::optional<int> mtp_stage;
+  std::optional<int> first_stage_layers;  ///< Of a pipeline rank, over all its chunks.
   std::optional<int> last_stage_layers;
 
   std::optional<int> shard_group;  ///< HSDP: the ranks that share one copy. By default, all.
   Optimizer optimizer = Optimizer::kAdam;
   double offloaded_optimizer = 0;  ///< The share of its state and its step that is on the host.
-  int offloaded_layers = 0;        ///< Whose activations wait in the host's memory.
+  int offloaded_layers = 0;        ///< Of each stage, whose activations wait in the host's memory.
 
   /// Hierarchical CP: this many neighbours exchange heads, and a ring joins their groups.
   int cp_all_to_all = 1;
@@ -108,6 +115,10 @@ struct TrainingPlan {
   int expert_tp() const;
   int expert_dp() const { return gpus / (pp * ep * expert_tp()); }
   Schedule chosen_schedule() const;
+  /// The parts that the model is cut into.
+  std::int64_t virtual_stages() const;
+  /// Whether one micro-batch's expert traffic does run beside another's compute.
+  bool pairs_passes() const;
   std::int64_t tokens() const { return std::int64_t{global_batch} * sequence; }
 
   void set_overlap(bool on) {

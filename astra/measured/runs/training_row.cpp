@@ -10,6 +10,7 @@
 #include "astra/presets/platform.h"
 #include "configs/presets.h"
 #include "system/input/text/quantity.h"
+#include "workload/training/layout.h"
 #include "workload/training/plan_check.h"
 #include "workload/training/stack.h"
 
@@ -27,10 +28,11 @@ constexpr auto kStackHints = std::to_array<Hint>({{"deepspeed", "megatron-deepsp
                                                   {"megatron", "megatron-core"},
                                                   {"fsdp", "fsdp"},
                                                   {"torch", "fsdp"}});
+constexpr auto kOptimizerHints = std::to_array<Hint>({{"muon", "muon"}, {"", "adam"}});
 constexpr auto kShardingHints = std::to_array<Hint>({{"sdp", "zero3"},
                                                      {"3", "zero3"},
                                                      {"full", "zero3"},
-                                                     {"hybrid", "zero3"},
+                                                     {"hybrid", "hsdp"},
                                                      {"2", "zero2"},
                                                      {"grad", "zero2"},
                                                      {"ddp", "none"},
@@ -143,7 +145,7 @@ class TrainingRowReader : TrainingCells {
       if (preset.folder == "stacks" && same_name(preset.name, text))
         return std::string(preset.name);
     }
-    const bool sharded = find_named(kShardings, cells_.text("sharding")) == Sharding::kParameters;
+    const bool sharded = find_named(kShardings, cells_.text("sharding")) >= Sharding::kParameters;
     const std::string_view likely = sharded                         ? "fsdp"
                                     : flag("flash_attention", true) ? "megatron-core"
                                                                     : "megatron-lm";
@@ -169,6 +171,16 @@ class TrainingRowReader : TrainingCells {
                                         plan.gpus / replica * plan.pp * plan.micro_batch);
   }
 
+  void read_layout(const Model& model, TrainingPlan& plan) const {
+    const std::string_view text = cells_.text("pipeline_layout");
+    if (text.empty()) return;
+    try {
+      set_layout(text, model, plan);
+    } catch (const InputError& error) {
+      notes_.warn(fmt::format("{}; cutting the model evenly", error.reason()));
+    }
+  }
+
   TrainingPlan plan(const Model& model, TrainingPlan plan) const {
     read_degrees(plan);
     plan.precision = precision(plan.precision);
@@ -184,8 +196,12 @@ class TrainingRowReader : TrainingCells {
     // A model two layers short of filling its stages was made so for the embedding and the loss.
     const int cuts = plan.pp * plan.chunks;
     const bool leaves_slots = model.layers % cuts != 0 && (model.layers + 2) % cuts == 0;
-    plan.embedding_slot = flag("embedding_slot", leaves_slots);
-    plan.loss_slot = flag("loss_slot", leaves_slots);
+    read_layout(model, plan);
+    plan.embedding_slot = plan.layout.empty() && flag("embedding_slot", leaves_slots);
+    plan.loss_slot = plan.layout.empty() && flag("loss_slot", leaves_slots);
+    read_choice("optimizer", kOptimizers, kOptimizerHints, plan.optimizer);
+    plan.offloaded_layers = count("offload_layers", kMostDegree).value_or(0);
+    plan.overlap_ep = flag("ep_overlap", false);
     plan.expert_skew = cells_.number("expert_skew", 1, kMostDegree).value_or(plan.expert_skew);
     if (!cells_.text("overlap").empty()) plan.set_overlap(flag("overlap", true));
     return plan;

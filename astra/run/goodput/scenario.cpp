@@ -10,13 +10,13 @@
 #include "astra/presets/presets.h"
 #include "network/topology/inventory.h"
 #include "workload/schedule/traits.h"
+#include "workload/training/sharding.h"
 
 namespace astra {
 namespace {
 
 /// For each weight: a 32-bit master copy and Adam's two moments; and with those, the 16-bit weight.
-constexpr double kStateBytes = 12;
-constexpr double kCheckpointBytes = kStateBytes + 2;
+constexpr double kCheckpointBytes = 12 + 2;
 
 /// Rounds up, but not for the last bits of a quotient that is meant to be whole.
 double whole_count(double count) { return std::ceil(count * (1 - 1e-15)); }
@@ -35,12 +35,15 @@ Bytes checkpoint_size(const TimedJob& job, const Reliability& reliability) {
 double largest_share(const TimedJob& job) {
   if (job.model == nullptr) return 1.0 / job.gpus;
   const ModelJob& model = *job.model;
-  Bytes most;
-  for (const StageMemory& stage : memory_by_stage(model, *job.plan, job.topology->shape)) {
-    most = std::max(most, stage.optimizer);
+  const Training training = training_of(model, *job.plan, job.topology->shape);
+  const ModelWork work(training);
+  const Stages stages(model.model, *job.plan);
+  double most = 0;
+  for (int stage = 0; stage < job.plan->pp; ++stage) {
+    most = std::max(most, owned_weights(training, stages.weights(stage, work)));
   }
   const double copies = traits_of(job.plan->chosen_schedule()).model_copies();
-  return most.real() / copies / kStateBytes * kCheckpointBytes / model_checkpoint(model);
+  return most / copies * kCheckpointBytes / model_checkpoint(model);
 }
 
 /// The job has its own GPUs and nodes, and of the fabric the same share as of the GPUs. A job

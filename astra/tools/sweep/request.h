@@ -36,7 +36,7 @@ struct AxisFields : Fields {
   Field<std::vector<int>> cp{this, "cp", "LIST", "context parallelism", counts()};
   Field<std::vector<int>> ep{this, "ep", "LIST", "expert parallelism", counts()};
   Field<std::vector<int>> micro_batch{this, "micro-batch", "LIST", "sequences in a pass", counts()};
-  Field<std::vector<Sharding>> sharding{this, "sharding", "LIST", "none, zero1, zero2, zero3",
+  Field<std::vector<Sharding>> sharding{this, "sharding", "LIST", "none, zero1, zero2, zero3, hsdp",
                                         list_of<Sharding>(one_of(kShardings))};
   Field<std::vector<Recompute>> recompute{this, "recompute", "LIST",
                                           "none, selective, full, or modules joined as in norm+mlp",

@@ -26,8 +26,8 @@ TEST(AlikeMicroBatches, GiveTheSameScheduleForFewerQuestions) {
   Dice dice(3);
   std::array<int, 2> questions{};
   for (int trial = 0; trial < 400; ++trial) {
-    const Schedule schedule =
-        dice.among({gpipe, one_f_one_b, zero_bubble, dual_pipe, interleaved, interleaved});
+    const Schedule schedule = dice.among(
+        {gpipe, one_f_one_b, zero_bubble, dual_pipe, dual_pipe_v, interleaved, interleaved});
     Pipeline pipeline{.stages = dice.between(1, 6), .micro_batches = dice.between(1, 12)};
     if (schedule == interleaved) {
       pipeline.chunks = dice.between(1, 5);
@@ -37,6 +37,15 @@ TEST(AlikeMicroBatches, GiveTheSameScheduleForFewerQuestions) {
       pipeline.chunks = 2;
       pipeline.stages *= 2;
       pipeline.micro_batches = 2 * (pipeline.stages + 2 * pipeline.micro_batches - 2);
+    }
+    if (schedule == dual_pipe_v) {
+      pipeline.chunks = 2;
+      pipeline.micro_batches += 2 * pipeline.stages - 1;
+    }
+    if (dice.among({true, false})) {
+      pipeline.pair = [](int /*stage*/, int forward, int backward) {
+        return PassPair{300 + 10 * forward + backward, 400};
+      };
     }
     const int last = pipeline.micro_batches / (schedule == dual_pipe ? 2 : 1) - 1;
     const int kinds_of_chunk = dice.between(1, 5);

@@ -74,6 +74,28 @@ TEST(Schedules, DualPipeHasItsPublishedBubble) {
   EXPECT_THAT(refused(4, 9), HasSubstr("use 10"));
 }
 
+TEST(Schedules, DualPipeVHasTheBubbleOfADualPipeOfTwiceTheStages) {
+  // Each chunk is one layer with the times above.
+  const Topology cluster = plain_cluster("fat-tree", 8);
+  const std::string times = " -1 10000 NONE 0 10000 NONE 0 8000 NONE 0 0";
+  for (const int p : {2, 3, 8}) {
+    for (const int m : {2 * p, 2 * p + 1, 40}) {
+      std::vector<std::string> rows;
+      for (int batch = 0; batch < m; ++batch) {
+        rows.insert(rows.end(), {"embedding_layer -1 0 NONE 0 0 NONE 0 0 NONE 0 0",
+                                 "attention" + times, "attention" + times});
+      }
+      const std::string text =
+          workload_text(fmt::format("pp: {0} ga: {1} all_gpus: {0} pp_comm: 0", p, m), rows);
+      EXPECT_EQ(run(text, cluster, ideal(), {.schedule = "dualpipev"}).result.total,
+                microseconds(2 * 28 * m + (p - 1) * (28 + 18 - 3 * 8)))
+          << p << ' ' << m;
+    }
+  }
+  EXPECT_THAT(refusal([&] { run(pipeline(4, 7), cluster, ideal(), {.schedule = "dualpipev"}); }),
+              HasSubstr("at least twice PP 4"));
+}
+
 /// The most micro-batches that `stage` holds at once. Checks that each takes its passes in order.
 int most_in_flight(Schedule schedule, Pipeline pipeline, int stage) {
   std::map<std::pair<int, int>, int> reached;
@@ -125,7 +147,7 @@ TEST(Schedules, EachRowSaysWhatItsFunctionDoes) {
   for (const auto& [name, schedule] : kSchedules) {
     const ScheduleTraits& traits = traits_of(schedule);
     const PipelineShape shape{kStages, traits.interleaves ? 3 : 1, kBatches};
-    const int chunks = shape.chunks * traits.model_copies();
+    const int chunks = shape.chunks * traits.model_copies() * traits.folds();
     bool splits = false;
     for (int stage = 0; stage < kStages; ++stage) {
       SCOPED_TRACE(fmt::format("{}, stage {}", name, stage));

@@ -2,55 +2,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "astra/job/model_job.h"
-#include "tests/support.h"
+#include "tests/workload/training/trial.h"
 #include "workload/training/lowering.h"
 #include "workload/training/plan_check.h"
 
 namespace astra::test {
 namespace {
-
-constexpr int kHidden = 1024;
-constexpr int kSequence = 2048;
-
-Model small_model(int layers = 8) {
-  return {.name = "small",
-          .layers = layers,
-          .hidden = kHidden,
-          .ffn = 4 * kHidden,
-          .vocab = 8192,
-          .attention = {.heads = 16, .kv_heads = 16, .head_dim = 64, .value_dim = 64}};
-}
-
-/// A job on 32 GPUs that overlaps nothing until a test says so.
-struct Trial {
-  Model model = small_model();
-  TrainingPlan plan{.gpus = 32, .sequence = kSequence, .global_batch = 64};
-  Topology cluster = plain_cluster("rail-optimized", 32, R"(, "routing": "spray")");
-  Platform platform = platform_for(cluster.gpu, "megatron-lm", "ideal");
-  OperatorTimes measured;
-
-  Training training() const {
-    return {model, plan, platform.accelerator, platform.stack, cluster.shape, measured};
-  }
-  Prediction run(const Settings& settings = ideal("analytical")) const {
-    Notes notes;
-    return predict(model, plan, cluster, platform, settings, notes, measured);
-  }
-};
-
-PassResult sum_of(const Prediction& prediction, std::string_view layer) {
-  PassResult sum;
-  for (const LayerResult& row : prediction.outcome.result.layers) {
-    if (row.name != layer) continue;
-    for (const PassResult& pass : row.passes) sum += pass;
-  }
-  return sum;
-}
-
-Time exposed(const Prediction& prediction, Cause cause) {
-  return prediction.outcome.result.summary()[cause];
-}
 
 /// Any mix of the plan's features, made legal.
 Trial random_trial(unsigned seed) {
@@ -66,17 +23,23 @@ Trial random_trial(unsigned seed) {
   plan.pp = dice.among({1, 2, 4});
   plan.cp = dice.among({1, 1, 2});
   plan.ep = dice.among({1, 2, 8});
-  plan.schedule = dice.among<Schedule>({nullptr, nullptr, gpipe, zero_bubble, dual_pipe});
+  plan.schedule =
+      dice.among<Schedule>({nullptr, nullptr, gpipe, zero_bubble, dual_pipe, dual_pipe_v});
   plan.chunks = plan.schedule == nullptr ? dice.between(1, 3) : 1;
   plan.embedding_slot = dice.among({true, false});
   plan.loss_slot = dice.among({true, false});
-  plan.sharding = static_cast<Sharding>(dice.between(0, 3));
+  plan.sharding = static_cast<Sharding>(dice.between(0, 4));
   plan.precision = static_cast<Precision>(dice.between(0, 2));
   plan.recompute = parse_recompute(dice.among({"none", "selective", "full", "norm,mlp"}));
   plan.context_exchange = static_cast<ContextExchange>(dice.between(0, 1));
   plan.sequence_parallel = dice.among({true, false});
   plan.fused_attention = dice.among({true, false});
   plan.set_overlap(dice.among({true, false}));
+  plan.overlap_ep = dice.among({true, false});
+  plan.optimizer = dice.among({Optimizer::kAdam, Optimizer::kMuon});
+  plan.offloaded_optimizer = dice.among({0.0, 0.5});
+  plan.offloaded_layers = dice.among({0, 0, 3});
+  if (dice.among({true, false})) plan.shard_group = dice.among({2, 4});
   plan = nearest_legal(trial.model, plan);
   return trial;
 }
@@ -120,9 +83,11 @@ TEST(Training, EachLevelOfShardingDividesOneMorePart) {
   EXPECT_NEAR(bytes_each(Sharding::kGradients), 2 + 16.0 / 32, 1e-6);
   EXPECT_NEAR(bytes_each(Sharding::kParameters), 16.0 / 32, 1e-6);
 
-  // Fully sharded, both passes of both micro-batches gather every weight, in two bytes.
+  // Fully sharded, both passes of both micro-batches gather every weight, in two bytes, but the
+  // embedding and the head stay for the backward pass.
   const Prediction sharded = trial.run();
-  EXPECT_NEAR(sum_of(sharded, "parameters").size.real() / weights, 2 * 2 * 2, 1e-6);
+  EXPECT_NEAR(sum_of(sharded, "parameters").size.real() / (2 * weights - 2 * 8192.0 * kHidden),
+              2 * 2, 1e-6);
   EXPECT_NEAR(sum_of(sharded, "gradients").size.real() / weights, 2 * 4, 1e-6);
 }
 

@@ -112,6 +112,12 @@ void LayerWorkBuilder::linear(const Linear& shape) {
     weight += streaming_time(training_.gpu, batch * inputs * outputs * (accumulation + 2));
   }
   layer_.scratch += Bytes::nearest(2 * inputs * outputs);
+  if (training_.plan.optimizer == Optimizer::kMuon) {
+    const double tp = training_.plan.tp;
+    layer_.matrices.push_back({split == Linear::Split::kRows ? tp * inputs : inputs,
+                               split == Linear::Split::kColumns ? tp * outputs : outputs, batch,
+                               grouped, split != Linear::Split::kNone && tp > 1});
+  }
 
   if (casts && format_of(precision).is_quantised()) add_casts(shape);
   if (split == Linear::Split::kColumns && training_.plan.tp > 1) {

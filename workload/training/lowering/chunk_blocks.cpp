@@ -3,44 +3,21 @@
 #include <algorithm>
 #include <cmath>
 
-#include "system/program/exchange.h"
-#include "workload/training/optimizer.h"
+#include "workload/training/offload.h"
+#include "workload/training/sharding.h"
 
 namespace astra {
 namespace {
-
-using Part = ChunkPass::Part;
-
-constexpr Label kGatherLabel{static_cast<int>(Operator::kParameters), Pass::kForward};
-constexpr Label kReduceLabel{static_cast<int>(Operator::kGradients), Pass::kWeightGradient};
 
 /// Megatron's buckets hold 40 million weights, or a million for each data-parallel rank if that is
 /// more, so that a ring's steps stay large.
 constexpr double kLeastBucket = 40e6;
 constexpr double kBucketPerRank = 1e6;
 
-bool belongs_to(const Action& action, Part part) {
-  if (part == Part::kInputGradient) return action.pass != Pass::kWeightGradient;
-  return part != Part::kWeightGradient || action.pass == Pass::kWeightGradient;
-}
-
-void await_weights(Block& block) {
-  block.emplace_back(Await{static_cast<int>(Axis::kExpertDp)});
-  block.emplace_back(Await{static_cast<int>(Axis::kDp)});
-}
-
-Communicate to_op(Program& program, const Transfer& transfer, const Label& label, bool background) {
-  Communicate op{transfer.collective, transfer.size, static_cast<int>(transfer.axis), label,
-                 background};
-  op.exchange = exchange_entry(program, transfer.exchange);
-  return op;
-}
-
 /// Appends what `write(round, index)` gives for each bucket, with equal rounds as a loop. A round
 /// depends on its bucket and the two neighbours alone, so one that must repeat is not asked for.
-template <class Write>
-void append_rounds(Block& block, const std::vector<LayerRun>& order, Program& program,
-                   const Write& write) {
+template <class Buckets, class Write>
+void append_rounds(Block& block, const Buckets& order, Program& program, const Write& write) {
   for (std::size_t i = 0; i < order.size(); ++i) {
     Repeat* last = block.empty() ? nullptr : std::get_if<Repeat>(&block.back());
     const bool repeats = i >= 2 && i + 1 < order.size() && order[i - 2] == order[i] &&
@@ -55,10 +32,27 @@ void append_rounds(Block& block, const std::vector<LayerRun>& order, Program& pr
   }
 }
 
+/// Takes `count` layers off the last run.
+void take_last(Chunk& chunk, int count) {
+  chunk.back().count -= count;
+  if (chunk.back().count == 0) chunk.pop_back();
+}
+
 }  // namespace
 
+ChunkBlocks::ChunkBlocks(const Training& training, const ModelWork& work, OpWriter& ops,
+                         Program& program)
+    : training_(training),
+      plan_(training.plan),
+      sharding_(sharding_in_passes(training)),
+      work_(work),
+      ops_(ops),
+      program_(program),
+      layers_(work, ops, program),
+      traffic_(training, ops) {}
+
 bool ChunkBlocks::prefetches() const {
-  return plan_.prefetch_parameters && gathers_weights_once(plan_.sharding);
+  return plan_.prefetch_parameters && gathers_weights_once(sharding_);
 }
 
 bool ChunkBlocks::reduces_in_buckets() const {
@@ -66,201 +60,211 @@ bool ChunkBlocks::reduces_in_buckets() const {
 }
 
 BlockId ChunkBlocks::block(const Chunk& chunk, const ChunkPass& pass) {
-  const auto [entry, is_new] = chunk_blocks_.try_emplace({chunk, pass});
+  const auto [entry, is_new] = blocks_.try_emplace({chunk, pass});
   if (!is_new) return entry->second;
-
-  const bool forward = pass.part == Part::kForward;
-  Block block;
-  if (forward && pass.synchronises) {
-    block = prefetching(chunk, pass);
-  } else if (plan_.sharding >= Sharding::kGradients) {
-    block = sharded(chunk, pass);
-  } else if (pass.synchronises && reduces_in_buckets()) {
-    block = reducing(chunk, pass);
-  } else {
-    for (const LayerRun& layers : chunk) run(block, layers, pass, Time());
-    if (!forward) std::reverse(block.begin(), block.end());
-  }
-  return entry->second = program_.add(std::move(block));
+  const bool forward = pass.part == PassPart::kForward;
+  const Buckets order = buckets(chunk, pass);
+  Block block =
+      forward && pass.synchronises ? prefetching(order) : in_order(order, pass.synchronises);
+  return entry->second = add_with_copies(std::move(block), pass.offloaded,
+                                         forward ? Pass::kForward : Pass::kInputGradient);
 }
 
-BlockId ChunkBlocks::first_forward(const Chunk& chunk, bool leads, const Chunk* next) {
+BlockId ChunkBlocks::first_forward(const Chunk& chunk, const ChunkPass& pass, const Chunk* next) {
   Block first;
-  await_weights(first);
-  first.emplace_back(Repeat{block(chunk, {.synchronises = leads})});
-  if (next != nullptr) {
-    const Time traffic = gather(first, weights_of(*next), true);
-    first.emplace_back(Compute{training_.slowdown(traffic, traffic), kGatherLabel});
-  }
+  traffic_.await_shards(first);
+  first.emplace_back(Repeat{block(chunk, pass)});
+  if (next != nullptr) traffic_.gather(first, gathered_size(*next), true);
   return program_.add(std::move(first));
 }
 
-Block ChunkBlocks::before_first_pass(const Chunk& first, bool leads, const Weights& weights) const {
+PassPair ChunkBlocks::pair(const Chunk& forward, const Chunk& backward, Bytes offloaded) {
+  const auto [entry, is_new] = pairs_.try_emplace({forward, backward, offloaded});
+  PassPair& pair = entry->second;
+  if (!is_new) return pair;
+
+  // Each pass takes its layers from the end of its list.
+  Chunk ahead(forward.rbegin(), forward.rend());
+  Chunk behind = backward;
+  Buckets before;
+  Buckets after;
+  // Runs a pass's next layers alone, for as long as they are, or are not, the model's own.
+  const auto run_alone = [&](Chunk& left, PassPart part, bool layers, Buckets& order) {
+    for (; !left.empty() && is_table(left.back().kind) != layers; left.pop_back()) {
+      for (const Bucket& each : buckets({left.back()}, {part})) order.push_back(each);
+    }
+  };
+  const auto has_layers = [](const Chunk& left) {
+    return !left.empty() && !is_table(left.back().kind);
+  };
+  if (!ahead.empty() && ahead.back().kind == LayerKind::kEmbedding) {
+    run_alone(ahead, PassPart::kForward, false, before);
+  }
+  run_alone(behind, PassPart::kBackward, false, before);
+  while (has_layers(ahead) && has_layers(behind)) {
+    const LayerKind one = ahead.back().kind;
+    const LayerKind other = behind.back().kind;
+    const int count = std::min(ahead.back().count, behind.back().count);
+    take_last(ahead, count);
+    take_last(behind, count);
+    const bool sends = plan_.pp > 1 && !has_layers(behind) && sharding_ < Sharding::kGradients;
+    add_pairs(one, other, sends ? count - 1 : count, before);
+    if (!sends) continue;
+    const PassPair last = layers_.paired(one, other, true);
+    before.push_back({{last.before_sends}});
+    if (last.after_sends) after.push_back({{*last.after_sends}});
+  }
+  run_alone(behind, PassPart::kBackward, true, before);
+  run_alone(ahead, PassPart::kForward, true, before);
+  run_alone(ahead, PassPart::kForward, false, after);
+  run_alone(behind, PassPart::kBackward, false, after);
+
+  pair.before_sends = add_with_copies(in_order(before, false), offloaded, Pass::kForward);
+  if (!after.empty()) pair.after_sends = program_.add(in_order(after, false));
+  return pair;
+}
+
+void ChunkBlocks::add_pairs(LayerKind forward, LayerKind backward, int count, Buckets& order) {
+  if (count == 0) return;
+  const BlockId both = layers_.paired(forward, backward, false).before_sends;
+  if (sharding_ < Sharding::kGradients) {
+    order.push_back({{both, count}});
+    return;
+  }
+  Bucket each = bucket({backward, 1}, {PassPart::kBackward});
+  each.gathered += bucket({forward, 1}, {PassPart::kForward}).gathered;
+  each.layers = {both};
+  order.insert(order.end(), count, each);
+}
+
+Block ChunkBlocks::before_first_pass(const Chunk& first, bool leads, const Chunk& all) const {
   Block block;
-  if (prefetches()) {
-    gather(block, leads ? weights_of(buckets(first, false).front()) : weights_of(first), true);
-  } else if (gathers_weights_once(plan_.sharding)) {
-    gather(block, weights, false);
+  if (prefetches() && leads) {
+    traffic_.gather(block, gathered_size({first.front().kind, layers_in_a_bucket(first.front())}),
+                    true);
+  } else if (gathers_weights_once(sharding_)) {
+    traffic_.gather(block, gathered_size(prefetches() ? first : all), prefetches());
   }
   return block;
 }
 
-Block ChunkBlocks::after_last_pass(const Weights& weights) const {
+Block ChunkBlocks::after_last_pass(const Chunk& all) const {
   Block block;
-  if (reduces_in_buckets()) {
-    await_weights(block);
-  } else if (plan_.sharding < Sharding::kGradients) {
-    reduce(block, weights, false);
+  if (!reduces_in_buckets() && sharding_ < Sharding::kGradients) {
+    traffic_.reduce(block, weights_of(all, work_) * training_.stack.reduction_bytes, false, true);
   }
+  traffic_.await_shards(block);
+  traffic_.await_replicas(block);
+  return block;
+}
+
+int ChunkBlocks::layers_in_a_bucket(const LayerRun& layers) const {
+  if (plan_.sharding >= Sharding::kParameters) return 1;
+  const double wanted = std::max(kLeastBucket, kBucketPerRank * plan_.cp * plan_.dp());
+  const double each = std::max(1.0, work_[layers.kind].weights.total());
+  return static_cast<int>(std::clamp<double>(std::ceil(wanted / each), 1, layers.count));
+}
+
+Weights ChunkBlocks::gathered_size(const LayerRun& layers) const {
+  return work_[layers.kind].weights *
+         (layers.count * weight_format(training_, layers.kind).gathered);
+}
+
+Weights ChunkBlocks::gathered_size(const Chunk& chunk) const {
+  Weights sum;
+  for (const LayerRun& layers : chunk) sum += gathered_size(layers);
+  return sum;
+}
+
+ChunkBlocks::Bucket ChunkBlocks::bucket(const LayerRun& layers, const ChunkPass& pass) {
+  const PassPart part = pass.part;
+  const bool forward = part == PassPart::kForward;
+  // The embedding and the head stay gathered from the forward pass to the backward.
+  const bool regathers = sharding_ >= Sharding::kParameters && part != PassPart::kWeightGradient &&
+                         (forward || !is_table(layers.kind));
+  const bool reduces =
+      !forward && part != PassPart::kInputGradient &&
+      (sharding_ >= Sharding::kGradients || (pass.synchronises && reduces_in_buckets()));
+  const int reduced = reduces ? layers.count * training_.stack.reduction_bytes : 0;
+  return {{layers_.alone(layers.kind, part), layers.count},
+          regathers || (forward && pass.synchronises) ? gathered_size(layers) : Weights(),
+          work_[layers.kind].weights * reduced};
+}
+
+/// In the order in which they run. Like layers with nothing to move make one.
+ChunkBlocks::Buckets ChunkBlocks::buckets(const Chunk& chunk, const ChunkPass& pass) {
+  const bool moves = pass.synchronises || sharding_ >= Sharding::kGradients;
+  Buckets order;
+  for (const LayerRun& layers : chunk) {
+    const int most = moves ? layers_in_a_bucket(layers) : layers.count;
+    order.insert(order.end(), layers.count / most, bucket({layers.kind, most}, pass));
+    if (const int rest = layers.count % most) order.push_back(bucket({layers.kind, rest}, pass));
+  }
+  if (pass.part != PassPart::kForward) std::ranges::reverse(order);
+  return order;
+}
+
+Block ChunkBlocks::in_order(const Buckets& order, bool synchronises) {
+  const auto has_traffic = [](const Bucket& each) {
+    return each.gathered.total() + each.reduced.total() > 0;
+  };
+  if (std::ranges::any_of(order, has_traffic)) {
+    return sharding_ >= Sharding::kGradients ? sharded(order, synchronises) : reducing(order);
+  }
+  Block block;
+  for (const Bucket& each : order) block.emplace_back(each.layers);
   return block;
 }
 
 /// Each bucket runs while the next one's weights arrive.
-Block ChunkBlocks::prefetching(const Chunk& chunk, const ChunkPass& pass) {
-  const std::vector<Bucket> order = buckets(chunk, false);
+Block ChunkBlocks::prefetching(const Buckets& order) {
   Block block;
   append_rounds(block, order, program_, [&](Block& round, std::size_t i) {
-    const Time traffic =
-        i + 1 < order.size() ? gather(round, weights_of(order[i + 1]), true) : Time();
-    run(round, order[i], pass, traffic);
-    await_weights(round);
+    if (i + 1 < order.size()) traffic_.gather(round, order[i + 1].gathered, true);
+    round.emplace_back(order[i].layers);
+    traffic_.await_shards(round);
   });
   return block;
 }
 
 /// Each bucket's gradients leave as soon as they are ready, and nothing waits for them.
-Block ChunkBlocks::reducing(const Chunk& chunk, const ChunkPass& pass) {
+Block ChunkBlocks::reducing(const Buckets& order) {
   Block block;
-  Time traffic;
-  const std::vector<Bucket> order = buckets(chunk, true);
   append_rounds(block, order, program_, [&](Block& round, std::size_t i) {
-    run(round, order[i], pass, traffic);
-    traffic = reduce(round, weights_of(order[i]), true);
+    round.emplace_back(order[i].layers);
+    traffic_.reduce(round, order[i].reduced, true, true);
   });
   return block;
 }
 
 /// No rank keeps whole gradients, and perhaps no whole weights, so they travel in every pass:
 /// beside a bucket, the gradients of the one before and the weights of the one after.
-Block ChunkBlocks::sharded(const Chunk& chunk, const ChunkPass& pass) {
-  const Part part = pass.part;
-  const bool gathers = plan_.sharding == Sharding::kParameters && part != Part::kWeightGradient;
-  const bool reduces = part == Part::kBackward || part == Part::kWeightGradient;
-  const std::vector<Bucket> order = buckets(chunk, part != Part::kForward);
+Block ChunkBlocks::sharded(const Buckets& order, bool synchronises) {
   Block block;
-  if (gathers) gather(block, weights_of(order.front()), false);
+  traffic_.gather(block, order.front().gathered, false);
   append_rounds(block, order, program_, [&](Block& round, std::size_t i) {
-    const bool has_next = gathers && i + 1 < order.size();
-    const bool has_last = reduces && i > 0;
-    Time traffic;
     for (const bool background : {false, true}) {
-      if (has_last && plan_.overlap_gradients == background) {
-        traffic += reduce(round, weights_of(order[i - 1]), background);
+      if (i > 0 && plan_.overlap_gradients == background) {
+        traffic_.reduce(round, order[i - 1].reduced, background, synchronises);
       }
-      if (has_next && plan_.prefetch_parameters == background) {
-        traffic += gather(round, weights_of(order[i + 1]), background);
+      if (i + 1 < order.size() && plan_.prefetch_parameters == background) {
+        traffic_.gather(round, order[i + 1].gathered, background);
       }
     }
-    run(round, order[i], pass, traffic);
-    await_weights(round);
+    round.emplace_back(order[i].layers);
+    traffic_.await_shards(round);
   });
-  if (reduces) reduce(block, weights_of(order.back()), false);
+  traffic_.reduce(block, order.back().reduced, false, synchronises);
   return block;
 }
 
-std::vector<ChunkBlocks::Bucket> ChunkBlocks::buckets(const Chunk& chunk, bool backwards) const {
-  const double wanted =
-      plan_.sharding == Sharding::kParameters
-          ? 0
-          : std::max(kLeastBucket, kBucketPerRank * training_.communicator(Axis::kDp).size);
-  std::vector<Bucket> order;
-  for (const auto [kind, count] : chunk) {
-    const double each = std::max(1.0, work_[kind].weights.total());
-    const int most = static_cast<int>(std::clamp<double>(std::ceil(wanted / each), 1, count));
-    for (int left = count; left > 0; left -= most) order.push_back({kind, std::min(left, most)});
+/// The copies are spread over the pass, which ends when they have.
+BlockId ChunkBlocks::add_with_copies(Block block, Bytes offloaded, Pass pass) {
+  if (!offloaded.is_zero()) {
+    ops_.run_beside(block, OpWriter::Queue::kCopies, copy_time(training_.gpu, offloaded),
+                    {static_cast<int>(Operator::kAttentionNorm), pass});
   }
-  if (backwards) std::reverse(order.begin(), order.end());
-  return order;
-}
-
-Weights ChunkBlocks::weights_of(const Bucket& bucket) const {
-  return work_[bucket.kind].weights * bucket.count;
-}
-
-Weights ChunkBlocks::weights_of(const Chunk& chunk) const {
-  Weights sum;
-  for (const LayerRun& layers : chunk) sum += weights_of(layers);
-  return sum;
-}
-
-Time ChunkBlocks::gather(Block& block, const Weights& weights, bool background) const {
-  return communicate(block, Collective::kAllGather, weights, 2, kGatherLabel, background);
-}
-
-Time ChunkBlocks::reduce(Block& block, const Weights& weights, bool background) const {
-  return communicate(block, gradient_collective(plan_.sharding), weights,
-                     training_.stack.reduction_bytes, kReduceLabel, background);
-}
-
-/// Returns for about how long it runs beside compute.
-Time ChunkBlocks::communicate(Block& block, Collective collective, const Weights& weights,
-                              int bytes_each, const Label& label, bool background) const {
-  Time traffic;
-  for (const auto& [count, axis] :
-       {std::pair{weights.dense, Axis::kDp}, {weights.routed, Axis::kExpertDp}}) {
-    const Transfer transfer{collective, Bytes::nearest(count * bytes_each), axis};
-    if (is_empty(collective, transfer.size, training_.communicator(axis).size)) continue;
-    block.emplace_back(to_op(program_, transfer, label, background));
-    if (background) traffic += training_.rough_time(transfer);
-  }
-  return traffic;
-}
-
-void ChunkBlocks::run(Block& block, const Bucket& bucket, const ChunkPass& pass, Time traffic) {
-  block.emplace_back(Repeat{layer_block(bucket.kind, pass), bucket.count});
-  if (traffic.is_zero()) return;
-  const LayerWork& layer = work_[bucket.kind];
-  const bool forward = pass.part == Part::kForward;
-  const Time compute = compute_of(forward ? layer.forward : layer.backward) * bucket.count;
-  block.emplace_back(
-      Compute{training_.slowdown(compute, traffic), forward ? kGatherLabel : kReduceLabel});
-}
-
-BlockId ChunkBlocks::layer_block(LayerKind kind, const ChunkPass& pass) {
-  const bool paired = pass.paired && has_experts(kind) && plan_.ep > 1;
-  const auto [entry, is_new] = layer_blocks_.try_emplace({kind, pass.part, paired});
-  if (!is_new) return entry->second;
-
-  const LayerWork& layer = work_[kind];
-  const Actions& actions = pass.part == Part::kForward ? layer.forward : layer.backward;
-  Block hidden;
-  Time traffic;
-  Block block;
-  block.reserve(2 * actions.size());
-  for (const Action& action : actions) {
-    if (!belongs_to(action, pass.part)) continue;
-    const Label label{static_cast<int>(action.op), action.pass};
-    const std::optional<Transfer>& transfer = action.transfer;
-    if (transfer && action.overlapped) block.emplace_back(to_op(program_, *transfer, label, true));
-    if (!action.compute.is_zero()) block.emplace_back(Compute{action.compute, label});
-    if (!transfer) continue;
-    if (action.overlapped) {
-      block.emplace_back(Await{static_cast<int>(transfer->axis)});
-    } else if (paired && transfer->axis == Axis::kEp) {
-      hidden.emplace_back(to_op(program_, *transfer, label, true));
-      traffic += training_.rough_time(*transfer);
-    } else {
-      block.emplace_back(to_op(program_, *transfer, label, false));
-    }
-  }
-  // The two passes of a pair run one after the other here, so each stands in for its partner.
-  if (!hidden.empty()) {
-    const Label label{static_cast<int>(Operator::kRouter), actions.back().pass};
-    block.insert(block.begin(), hidden.begin(), hidden.end());
-    block.emplace_back(Compute{training_.slowdown(compute_of(actions), traffic), label});
-    block.emplace_back(Await{static_cast<int>(Axis::kEp)});
-  }
-  return entry->second = program_.add(std::move(block));
+  return program_.add(std::move(block));
 }
 
 }  // namespace astra

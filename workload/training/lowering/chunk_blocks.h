@@ -3,19 +3,19 @@
 #include <map>
 #include <tuple>
 
+#include "workload/training/lowering/layer_blocks.h"
+#include "workload/training/lowering/weight_traffic.h"
 #include "workload/training/stages.h"
 
 namespace astra {
 
 /// One kind of pass through a chunk.
 struct ChunkPass {
-  enum class Part : std::uint8_t { kForward, kBackward, kInputGradient, kWeightGradient };
-
-  Part part = Part::kForward;
-  bool paired = false;  ///< With a pass the other way, whose compute hides its expert traffic.
+  PassPart part = PassPart::kForward;
   /// It is the chunk's first forward or last backward pass, beside which whole weights or
   /// gradients travel.
   bool synchronises = false;
+  Bytes offloaded;  ///< Activations that go to the host beside it, or come back.
 
   auto operator<=>(const ChunkPass&) const = default;
 };
@@ -23,45 +23,58 @@ struct ChunkPass {
 /// Makes the block of each kind of pass through each chunk, once, with its data-parallel traffic.
 class ChunkBlocks {
  public:
-  ChunkBlocks(const Training& training, const ModelWork& work, Program& program)
-      : training_(training), plan_(training.plan), work_(work), program_(program) {}
+  ChunkBlocks(const Training& training, const ModelWork& work, OpWriter& ops, Program& program);
 
   BlockId block(const Chunk& chunk, const ChunkPass& pass);
   /// A chunk's first forward pass where weights are prefetched. It waits for its own, or takes
-  /// them bucket by bucket if it `leads` the iteration, and then sends for those of the `next`.
-  BlockId first_forward(const Chunk& chunk, bool leads, const Chunk* next);
+  /// them bucket by bucket if it leads the iteration, and then sends for those of the `next`.
+  BlockId first_forward(const Chunk& chunk, const ChunkPass& pass, const Chunk* next);
+  /// The forward pass's first layer runs with the backward pass's last, and so on. Neither pass
+  /// synchronises.
+  PassPair pair(const Chunk& forward, const Chunk& backward, Bytes offloaded);
 
-  /// Whether weights are gathered, and gradients reduced, beside the passes that synchronise.
+  /// Whether weights are gathered beside the passes that synchronise.
   bool prefetches() const;
-  bool reduces_in_buckets() const;
 
-  /// What a stage does before its first pass and after its last.
-  Block before_first_pass(const Chunk& first, bool leads, const Weights& weights) const;
-  Block after_last_pass(const Weights& weights) const;
+  /// What a stage with `all` these layers does before its first pass and after its last.
+  Block before_first_pass(const Chunk& first, bool leads, const Chunk& all) const;
+  Block after_last_pass(const Chunk& all) const;
 
  private:
-  /// Layers whose weights travel together.
-  using Bucket = LayerRun;
+  /// Layers whose weights travel together, with the bytes that do in this pass.
+  struct Bucket {
+    Repeat layers;
+    Weights gathered;
+    Weights reduced;
 
-  std::vector<Bucket> buckets(const Chunk& chunk, bool backwards) const;
-  Weights weights_of(const Bucket& bucket) const;
-  Weights weights_of(const Chunk& chunk) const;
-  Time gather(Block& block, const Weights& weights, bool background) const;
-  Time reduce(Block& block, const Weights& weights, bool background) const;
-  Time communicate(Block& block, Collective collective, const Weights& weights, int bytes_each,
-                   const Label& label, bool background) const;
-  void run(Block& block, const Bucket& bucket, const ChunkPass& pass, Time traffic);
-  BlockId layer_block(LayerKind kind, const ChunkPass& pass);
-  Block sharded(const Chunk& chunk, const ChunkPass& pass);
-  Block prefetching(const Chunk& chunk, const ChunkPass& pass);
-  Block reducing(const Chunk& chunk, const ChunkPass& pass);
+    bool operator==(const Bucket&) const = default;
+  };
+  using Buckets = std::vector<Bucket>;
+
+  bool reduces_in_buckets() const;
+  int layers_in_a_bucket(const LayerRun& layers) const;
+  Weights gathered_size(const LayerRun& layers) const;
+  Weights gathered_size(const Chunk& chunk) const;
+  Bucket bucket(const LayerRun& layers, const ChunkPass& pass);
+  Buckets buckets(const Chunk& chunk, const ChunkPass& pass);
+  void add_pairs(LayerKind forward, LayerKind backward, int count, Buckets& order);
+
+  Block in_order(const Buckets& order, bool synchronises);
+  Block sharded(const Buckets& order, bool synchronises);
+  Block prefetching(const Buckets& order);
+  Block reducing(const Buckets& order);
+  BlockId add_with_copies(Block block, Bytes offloaded, Pass pass);
 
   const Training& training_;
   const TrainingPlan& plan_;
+  Sharding sharding_;
   const ModelWork& work_;
+  OpWriter& ops_;
   Program& program_;
-  std::map<std::tuple<Chunk, ChunkPass>, BlockId> chunk_blocks_;
-  std::map<std::tuple<LayerKind, ChunkPass::Part, bool>, BlockId> layer_blocks_;
+  LayerBlocks layers_;
+  WeightTraffic traffic_;
+  std::map<std::tuple<Chunk, ChunkPass>, BlockId> blocks_;
+  std::map<std::tuple<Chunk, Chunk, Bytes>, PassPair> pairs_;
 };
 
 }  // namespace astra

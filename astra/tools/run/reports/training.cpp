@@ -7,6 +7,8 @@
 #include "astra/report/text/text_output.h"
 #include "astra/tools/run/reports/sections.h"
 #include "workload/training/documents.h"
+#include "workload/training/layout.h"
+#include "workload/training/sharding.h"
 
 namespace astra {
 namespace {
@@ -20,7 +22,7 @@ std::string abbreviated(double count) {
   return fmt::format("{:.0f}", count);
 }
 
-Json plan_json(const ModelJob& job) {
+Json plan_json(const ModelJob& job, const ClusterShape& cluster) {
   const TrainingPlan& plan = job.plan;
   return {{"stack", job.platform.stack.name},
           {"release", job.platform.stack.release},
@@ -42,11 +44,17 @@ Json plan_json(const ModelJob& job) {
           {"expert_skew", plan.expert_skew},
           {"embedding_slot", plan.embedding_slot},
           {"loss_slot", plan.loss_slot},
+          {"layout", layers_by_virtual_stage(job.model, plan)},
+          {"shard_group", shard_group(job.model, plan, cluster)},
+          {"optimizer", name_of(kOptimizers, plan.optimizer)},
+          {"offload_optimizer", plan.offloaded_optimizer},
+          {"offload_layers", plan.offloaded_layers},
           {"overlap",
            {{"gradients", plan.overlap_gradients},
             {"parameters", plan.prefetch_parameters},
             {"tp", plan.overlap_tp},
-            {"cp", plan.overlap_cp}}}};
+            {"cp", plan.overlap_cp},
+            {"ep", plan.pairs_passes()}}}};
 }
 
 Json memory_json(const MemoryUse& use) {
@@ -85,6 +93,25 @@ std::string memory_lines(const MemoryUse& use) {
                             in_gibibytes(use.usable));
 }
 
+/// The plan's rarer choices, each after a comma.
+std::string further_choices(const TrainingPlan& plan) {
+  std::string text;
+  if (plan.graphs != GraphScope()) text += ", CUDA graphs " + graph_scope_text(plan.graphs);
+  if (plan.pairs_passes()) text += ", EP overlap";
+  if (plan.shard_group && plan.sharding != Sharding::kNone) {
+    text += fmt::format(", shard groups of {}", *plan.shard_group);
+  }
+  if (plan.optimizer != Optimizer::kAdam) {
+    text += fmt::format(", optimizer {}", name_of(kOptimizers, plan.optimizer));
+  }
+  if (plan.offloaded_optimizer > 0) {
+    text += fmt::format(", {:.3g}% of the optimizer offloaded", 100 * plan.offloaded_optimizer);
+  }
+  if (plan.offloaded_layers > 0)
+    text += fmt::format(", {} layers offloaded", plan.offloaded_layers);
+  return text;
+}
+
 }  // namespace
 
 double tflops_per_gpu(const RunResult& run) {
@@ -100,7 +127,7 @@ void add_training_json(Json& summary, const RunResult& run) {
                       {"active_parameters", active_parameter_count(job.model)},
                       {"mtp_layers", job.model.mtp_layers},
                       {"mtp_parameters", prediction_parameter_count(job.model)}};
-  summary["plan"] = plan_json(job);
+  summary["plan"] = plan_json(job, run.topology.value().shape);
   if (job.model.experts) summary["experts"] = experts_json(job, run.topology.value().shape);
   summary["memory"] = memory_json(*run.memory);
   Json& throughput = summary["throughput"] = {
@@ -125,11 +152,10 @@ std::string training_line(const ModelJob& job) {
     weights += fmt::format(", and {} for multi-token prediction",
                            abbreviated(static_cast<double>(prediction_parameter_count(job.model))));
   }
-  return fmt::format(
-      "{}; {} x {} tokens in micro-batches of {}; {}, sharding {}, recompute {}{}", weights,
-      plan.global_batch, plan.sequence, plan.micro_batch, name_of(kPrecisions, plan.precision),
-      name_of(kShardings, plan.sharding), recompute_text(plan.recompute),
-      plan.graphs == GraphScope() ? "" : ", CUDA graphs " + graph_scope_text(plan.graphs));
+  return fmt::format("{}; {} x {} tokens in micro-batches of {}; {}, sharding {}, recompute {}{}",
+                     weights, plan.global_batch, plan.sequence, plan.micro_batch,
+                     name_of(kPrecisions, plan.precision), name_of(kShardings, plan.sharding),
+                     recompute_text(plan.recompute), further_choices(plan));
 }
 
 std::string training_lines(const RunResult& run) {

@@ -7,6 +7,7 @@
 #include "workload/schedule/traits.h"
 #include "workload/training/experts/dispatcher.h"
 #include "workload/training/experts/routing.h"
+#include "workload/training/layout.h"
 #include "workload/training/stages.h"
 
 namespace astra {
@@ -21,6 +22,8 @@ class FlagWriter {
     pipeline();
     batch();
     sharding();
+    optimizer();
+    offload();
     recompute();
     graphs();
     return std::move(written_);
@@ -80,12 +83,16 @@ class FlagWriter {
 
   void pipeline() {
     add("pipeline-model-parallel-size", plan_.pp);
-    if (plan_.pp == 1) return;
     const Schedule schedule = plan_.chosen_schedule();
+    if (plan_.pairs_passes() && !traits_of(schedule).always_pairs) {
+      add("overlap-moe-expert-parallel-comm --delay-wgrad-compute");
+    }
+    if (plan_.pp == 1) return;
     if (!traits_of(schedule).in_megatron) {
       written_.missing.push_back(fmt::format("the {} schedule", name_of(kSchedules, schedule)));
     }
-    if (plan_.embedding_slot || plan_.loss_slot || model_.layers % (plan_.pp * plan_.chunks) != 0) {
+    if (plan_.embedding_slot || plan_.loss_slot || has_own_cuts(plan_) ||
+        model_.layers % plan_.virtual_stages() != 0) {
       add(fmt::format("pipeline-model-parallel-layout '{}'", layout()));
     } else if (plan_.chunks > 1) {
       add("num-virtual-stages-per-pipeline-rank", plan_.chunks);
@@ -96,9 +103,9 @@ class FlagWriter {
   std::string layout() const {
     const Stages stages(model_, plan_);
     std::vector<std::string> cuts;
-    for (int cut = 0; cut < plan_.pp * plan_.chunks; ++cut) {
+    for (const Chunk& chunk : stages.in_order()) {
       std::string& text = cuts.emplace_back();
-      for (const auto [kind, count] : stages.chunk(cut % plan_.pp, cut / plan_.pp)) {
+      for (const auto [kind, count] : chunk) {
         if (kind == LayerKind::kEmbedding || kind == LayerKind::kHead) {
           text += kind == LayerKind::kEmbedding ? 'E' : 'L';
         } else if (!is_layer(kind)) {
@@ -135,9 +142,46 @@ class FlagWriter {
       add(fmt::format("data-parallel-sharding-strategy {}",
                       level == Sharding::kGradients ? "optim_grads" : "optim_grads_params"));
     }
+    if (const int ranks = plan_.cp * plan_.dp(); has_shard_groups()) {
+      add("num-distributed-optimizer-instances", ranks / plan_.shard_group.value_or(ranks));
+    }
+    if (level != Sharding::kNone && format_of(plan_.precision).bits == 8) {
+      add("fp8-param-gather");
+      if (plan_.precision == Precision::kMxfp8 && level < Sharding::kGradients) {
+        add("reuse-grad-buf-for-mxfp8-param-ag");
+      }
+    }
     if (!plan_.overlap_gradients) return;
     add("overlap-grad-reduce");
     if (level != Sharding::kNone && plan_.prefetch_parameters) add("overlap-param-gather");
+  }
+
+  bool has_shard_groups() const {
+    return plan_.sharding != Sharding::kNone && plan_.shard_group &&
+           plan_.shard_group != plan_.cp * plan_.dp();
+  }
+
+  void optimizer() {
+    if (plan_.optimizer == Optimizer::kAdam) return;
+    add(fmt::format("optimizer {}", name_of(kOptimizers, plan_.optimizer)));
+    if (plan_.sharding >= Sharding::kGradients || has_shard_groups()) {
+      written_.missing.emplace_back("Muon with sharded gradients or shard groups");
+    }
+  }
+
+  void offload() {
+    if (plan_.offloaded_optimizer > 0) {
+      add("optimizer-cpu-offload --use-precision-aware-optimizer --overlap-cpu-optimizer-d2h-h2d");
+      add(fmt::format("optimizer-offload-fraction {}", plan_.offloaded_optimizer));
+      if (plan_.sharding == Sharding::kNone || format_of(plan_.precision).scales_blocks) {
+        written_.missing.emplace_back("offloading the optimizer unsharded, or with block scales");
+      }
+    }
+    if (plan_.offloaded_layers == 0) return;
+    add("cpu-offloading-num-layers", std::min(plan_.offloaded_layers, model_.layers - 1));
+    if (plan_.pp > 1 || plan_.recompute != Recompute::none()) {
+      written_.missing.emplace_back("offloading whole layers with a pipeline or recomputation");
+    }
   }
 
   void graphs() {

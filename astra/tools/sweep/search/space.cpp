@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "workload/schedule/traits.h"
+#include "workload/training/layout.h"
 #include "workload/training/plan_check.h"
+#include "workload/training/sharding.h"
 
 namespace astra {
 namespace {
@@ -49,6 +51,7 @@ void vary(std::vector<TrainingPlan>& plans, Value TrainingPlan::*choice,
 
 /// Those that cut the longest stage into equal chunks.
 std::vector<int> usual_chunks(const Model& model, const TrainingPlan& plan) {
+  if (!plan.layout.empty()) return {plan.chunks};
   const int slots = plan.slots(model.layers);
   return divisors(divide_up(slots, plan.pp));
 }
@@ -114,6 +117,7 @@ std::vector<TrainingPlan> list_plans(const ModelJob& job, const ClusterShape& sh
     return plan.gpus % plan.tp != 0 || plan.gpus / plan.tp % plan.pp != 0 ||
            plan.gpus / plan.tp / plan.pp % plan.cp != 0 || plan.global_batch % plan.dp() != 0;
   });
+  for (TrainingPlan& plan : plans) fit_chunks_to_layout(plan);
   vary(plans, &TrainingPlan::ep,
        given_or(space.ep, divisors(model.experts ? model.experts->count : 1)));
   vary(plans, &TrainingPlan::micro_batch,
@@ -124,9 +128,13 @@ std::vector<TrainingPlan> list_plans(const ModelJob& job, const ClusterShape& sh
   const auto tried = given_or(space.schedule, schedules_by(&ScheduleTraits::sweep_order));
   vary(plans, &TrainingPlan::schedule,
        [&](const TrainingPlan& plan) { return schedules_for(plan, tried); });
+  if (space.chunks.empty()) std::ranges::for_each(plans, fit_chunks_to_layout);
   std::erase_if(plans, [&](const TrainingPlan& plan) { return !is_legal(model, plan); });
   vary(plans, &TrainingPlan::sharding,
        [&](const TrainingPlan& plan) { return shardings_for(model, plan, space.sharding); });
+  for (TrainingPlan& plan : plans) {
+    if (plan.sharding == Sharding::kHybrid) plan.shard_group = shard_group(model, plan, shape);
+  }
   vary(plans, &TrainingPlan::recompute, given_or(space.recompute, usual_recomputes(base)));
   return plans;
 }
