@@ -100,19 +100,19 @@ int parse_length(std::string_view text, std::string_view what, const Location& w
   return static_cast<int>(length);
 }
 
-DocumentLengths read_documents(const std::string& text, Notes& notes) {
+DocumentLengths read_documents(const std::string& text, std::uint64_t seed, Notes& notes) {
   std::error_code unreadable;
   if (!std::filesystem::exists(text, unreadable)) {
     const std::size_t colon = text.find(':');
     if (colon != std::string::npos || find_named(kLengthDistributions, text)) {
       const std::string parameters = colon == std::string::npos ? "" : text.substr(colon + 1);
-      return {text, quantiles_of(text.substr(0, colon), parameters)};
+      return {text, quantiles_of(text.substr(0, colon), parameters), seed};
     }
     if (text.find_first_not_of("0123456789-. kKmM") == std::string::npos) {
-      return {text, {parse_length(text, "--documents")}};
+      return {text, {parse_length(text, "--documents")}, seed};
     }
   }
-  return {text, lengths_in(read_text_file(text), notes)};
+  return {text, lengths_in(read_text_file(text), notes), seed};
 }
 
 }  // namespace astra

@@ -11,6 +11,6 @@ namespace astra {
 int parse_length(std::string_view text, std::string_view what, const Location& where = {});
 
 /// One length, a distribution such as "lognormal:2K,1.2", or the path of a file of lengths.
-DocumentLengths read_documents(const std::string& text, Notes& notes);
+DocumentLengths read_documents(const std::string& text, std::uint64_t seed, Notes& notes);
 
 }  // namespace astra

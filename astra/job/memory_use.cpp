@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "astra/job/architecture_notes.h"
 #include "astra/job/expert_notes.h"
 #include "workload/training/sharding.h"
 
@@ -62,6 +63,7 @@ void note_plan_caveats(const Model& model, const TrainingPlan& plan, const Platf
   const Accelerator& gpu = platform.accelerator;
   if (!memory.fits()) warn_of_memory(gpu, memory, notes);
   note_precision(plan, gpu, notes);
+  note_architecture(model, plan, notes);
   if (!gpu.calibration_note.empty()) notes.assume(gpu.calibration_note);
   note_state_options(plan, platform.stack, notes);
   if (model.experts && plan.tp > 1 && !plan.sequence_parallel) {

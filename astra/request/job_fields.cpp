@@ -120,9 +120,13 @@ ModelJob read_model_job(const JobFields& fields, const GpuSpec& gpu, int gpus,
     notes.assume(fmt::format("a sequence is taken to be {} tokens; --seq sets it", plan.sequence));
   }
   model.mtp_layers.apply_to(job.model.mtp_layers);
+  if (!model.mtp_layers.given() && job.model.mtp_layers > 0) {
+    notes.assume(
+        "the model trains with its multi-token prediction; --mtp-layers 0 leaves that out");
+  }
   if (const auto text = model.documents.get()) {
     plan.documents = std::make_shared<const DocumentLengths>(
-        model.documents.blame([&] { return read_documents(*text, notes); }));
+        model.documents.blame([&] { return read_documents(*text, seed, notes); }));
   }
   if (model.cp_all_to_all.given()) {
     refuse_with("--cp-all-to-all", model.context_exchange);

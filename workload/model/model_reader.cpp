@@ -12,42 +12,15 @@ namespace {
 
 constexpr int kSchema = 1;
 
-int integer_or(const JsonValue& object, std::string_view key, int fallback, int least, int most) {
-  const auto value = object.find(key);
-  return value ? value->integer(least, most) : fallback;
-}
-
-bool is_set(const JsonValue& object, std::string_view key) {
-  const auto value = object.find(key);
-  return value && value->boolean();
-}
-
-Attention read_attention(const JsonValue& root, int hidden) {
-  Attention attention{.heads = root["heads"].integer(1, kMostHeads)};
-  const auto kv_heads = root.find("kv_heads");
-  const auto head_dim = root.find("head_dim");
-  attention.kv_heads = kv_heads ? read_kv_heads(*kv_heads, attention.heads) : attention.heads;
-  attention.head_dim =
-      head_dim ? head_dim->integer(1, kMostHeadDim) : even_head_dim(hidden, root["heads"]);
-  attention.value_dim = integer_or(root, "value_dim", attention.head_dim, 1, kMostHeadDim);
-  if (const auto window = root.find("window")) {
-    window->allow_keys({"tokens", "share"});
-    const auto share = window->find("share");
-    attention.window = (*window)["tokens"].integer(1, kMostTokens);
-    attention.windowed_share = share ? share->number(0, 1) : 1;
-  }
-  if (const auto latent = root.find("latent")) {
-    latent->allow_keys({"query_rank", "kv_rank", "rope_dim"});
-    attention.latent = {integer_or(*latent, "query_rank", 0, 0, kMostHidden),
-                        (*latent)["kv_rank"].integer(1, kMostHidden),
-                        integer_or(*latent, "rope_dim", 0, 0, attention.head_dim)};
-  }
-  return attention;
+Attention read_usual_attention(const JsonValue& root, int hidden) {
+  const int heads = root["heads"].integer(1, kMostHeads);
+  const int even = root.find("head_dim") ? 1 : even_head_dim(hidden, root["heads"]);
+  return read_attention(root, {heads, heads, even, even});
 }
 
 Experts read_experts(const JsonValue& object, const Model& model) {
-  object.allow_keys(
-      {"count", "top_k", "ffn", "shared_ffn", "dense_layers", "period", "groups", "top_groups"});
+  object.allow_keys({"count", "top_k", "ffn", "shared_ffn", "dense_layers", "period", "groups",
+                     "top_groups", "latent"});
   const int count = object["count"].integer(1, kMostExperts);
   const int groups = integer_or(object, "groups", 1, 1, count);
   return {.count = count,
@@ -57,7 +30,8 @@ Experts read_experts(const JsonValue& object, const Model& model) {
           .dense_layers = integer_or(object, "dense_layers", 0, 0, model.layers - 1),
           .period = integer_or(object, "period", 1, 1, model.layers),
           .groups = groups,
-          .top_groups = integer_or(object, "top_groups", groups, 1, groups)};
+          .top_groups = integer_or(object, "top_groups", groups, 1, groups),
+          .latent = integer_or(object, "latent", 0, 0, kMostHidden)};
 }
 
 void check_count(const Model& model, const JsonValue& published, Notes& notes) {
@@ -72,22 +46,28 @@ void check_count(const Model& model, const JsonValue& published, Notes& notes) {
 
 Model read_own_form(const JsonValue& root, Notes& notes) {
   root.allow_schema(kSchema);
-  root.allow_keys({"schema", "name", "layers", "hidden", "ffn", "gated", "heads", "kv_heads",
-                   "head_dim", "value_dim", "window", "latent", "experts", "vocab",
-                   "tied_embeddings", "learned_positions", "context", "published_parameters",
-                   "source"});
+  std::vector<std::string_view> keys = attention_keys();
+  keys.insert(keys.end(), {"schema", "name", "layers", "hidden", "ffn", "gated", "experts", "vocab",
+                           "tied_embeddings", "learned_positions", "context", "kinds", "pattern",
+                           "mtp_layers", "mtp_kind", "residual_streams", "layer_embedding",
+                           "published_parameters", "source"});
+  root.allow_keys(keys);
   Model model;
   if (const auto name = root.find("name")) model.name = name->text();
   model.layers = root["layers"].integer(1, kMostLayers);
   model.hidden = root["hidden"].integer(1, kMostHidden);
   model.ffn = integer_or(root, "ffn", 4 * model.hidden, 1, kMostFfn);
-  model.gated = is_set(root, "gated");
+  model.gated = flag_or(root, "gated");
   model.vocab = root["vocab"].integer(1, kMostTokens);
-  model.tied_embeddings = is_set(root, "tied_embeddings");
+  model.tied_embeddings = flag_or(root, "tied_embeddings");
   model.learned_positions = integer_or(root, "learned_positions", 0, 0, kMostTokens);
   model.context = integer_or(root, "context", model.learned_positions, 1, kMostTokens);
-  model.attention = read_attention(root, model.hidden);
+  model.attention = read_usual_attention(root, model.hidden);
   if (const auto experts = root.find("experts")) model.experts = read_experts(*experts, model);
+  model.mtp_layers = integer_or(root, "mtp_layers", 0, 0, kMostMtpLayers);
+  model.residual_streams = integer_or(root, "residual_streams", 1, 1, kMostStreams);
+  model.layer_embedding = integer_or(root, "layer_embedding", 0, 0, kMostHeadDim);
+  read_layer_kinds(root, model);
   if (const auto published = root.find("published_parameters")) {
     check_count(model, *published, notes);
   }
@@ -120,6 +100,16 @@ std::string name_from_path(const std::filesystem::path& path) {
 
 }  // namespace
 
+int integer_or(const JsonValue& object, std::string_view key, int fallback, int least, int most) {
+  const auto value = object.find(key);
+  return value ? value->integer(least, most) : fallback;
+}
+
+bool flag_or(const JsonValue& object, std::string_view key, bool fallback) {
+  const auto value = object.find(key);
+  return value ? value->boolean() : fallback;
+}
+
 int even_head_dim(int hidden, const JsonValue& heads) {
   const int count = heads.integer(1, kMostHeads);
   if (hidden % count != 0) {
@@ -143,6 +133,10 @@ Model read_model(const TextFile& file, Notes& notes) {
   const bool hugging_face = root.find("model_type") || root.find("architectures") ||
                             root.find("num_hidden_layers") || root.find("text_config");
   Model model = hugging_face ? read_hugging_face(root, notes) : read_own_form(root, notes);
+  if (const auto unlike = std::ssize(LayerCensus(model).kinds); unlike > kMostUnlikeLayers) {
+    root.refuse(fmt::format("the model has {} unlike layers, and the limit is {}; make some alike",
+                            unlike, kMostUnlikeLayers));
+  }
   if (model.name.empty()) model.name = name_from_path(file.name);
   return model;
 }

@@ -41,6 +41,7 @@ std::string_view row_name(Operator op, LayerKind kind) {
   if (kind == LayerKind::kHead) return "final_column";
   switch (op) {
     case Operator::kAttentionNorm:
+    case Operator::kMtpInput:
     case Operator::kQkv:
     case Operator::kIndexer:
     case Operator::kMixerInput:
@@ -49,6 +50,8 @@ std::string_view row_name(Operator op, LayerKind kind) {
     case Operator::kCoreAttention: return "attention_column";
     case Operator::kMixerOutput:
     case Operator::kAttentionOutput: return "attention_row";
+    case Operator::kFinalNorm:
+    case Operator::kLogits:
     case Operator::kMlpNorm:
     case Operator::kMlpUp:
     case Operator::kMlpActivation: return "mlp_column";
@@ -139,6 +142,7 @@ std::vector<LayerKind> layers_of(const Stages& stages, int stage) {
 
 std::vector<LayerKind> busiest_layers(const Training& training, const ModelWork& work,
                                       Notes& notes) {
+  if (training.plan.pp == 1) return layer_kinds(training.model);
   const Stages stages(training.model, training.plan);
   const auto compute = [&](const std::vector<LayerKind>& layers) {
     Time sum;
@@ -253,8 +257,8 @@ TextWorkload export_workload(const Training& training, Notes& notes) {
   const TrainingPlan& plan = training.plan;
   check_rows_can_describe(training.model, plan);
   warn_of_differences(plan, notes);
-  if (training.model.mtp_layers > 0) {
-    notes.warn("a text workload has no rows for multi-token prediction, which is left out");
+  if (training.model.mtp_layers > 0 && plan.pp > 1) {
+    notes.warn("the stages of a text workload are alike, so multi-token prediction is left out");
   }
   if (training.model.experts) warn_of_expert_traffic(*training.model.experts, plan, notes);
   const ModelWork work(training);

@@ -62,12 +62,12 @@ double mean_over_documents(const TrainingPlan& plan, const LengthCost& cost) {
 
 double pipeline_pace(const std::vector<double>& costs, int stages) {
   const int count = static_cast<int>(costs.size());
-  // The path may also pass the pipeline's ends, which the last micro-batch on it takes.
+  // The pipeline drains at the pace of its last micro-batch.
   std::vector<double> reached(count + stages);
-  for (int batch = 0; batch < count + stages - 1; ++batch) {
-    for (int from = std::max(0, batch + 1 - stages); from <= std::min(batch, count - 1); ++from) {
-      reached[batch + 1] =
-          std::max(reached[batch + 1], reached[from] + (batch + 1 - from) * costs[from]);
+  for (int to = 1; to < count + stages; ++to) {
+    for (int from = std::max(0, to - stages); from < to; ++from) {
+      reached[to] =
+          std::max(reached[to], reached[from] + (to - from) * costs[std::min(from, count - 1)]);
     }
   }
   return reached.back() / (count + stages - 1);

@@ -19,26 +19,17 @@ Model model_of(const std::string& json) {
 double billions(std::int64_t count) { return static_cast<double>(count) / 1e9; }
 
 TEST(ModelPresets, HaveTheirPublishedSizes) {
-  for (const auto& [name, published] :
-       std::vector<std::pair<std::string, double>>{{"gpt3-13b", 12.85},
-                                                   {"gpt3-175b", 175},
-                                                   {"gpt-22b", 22},
-                                                   {"gpt-530b", 530},
-                                                   {"gpt-1t", 1008},
-                                                   {"gpt3-1t", 1008},
-                                                   {"llama2-7b", 6.74},
-                                                   {"llama2-13b", 13},
-                                                   {"llama2-70b", 69},
-                                                   {"llama3-8b", 8.03},
-                                                   {"llama3-70b", 70.6},
-                                                   {"llama3-405b", 405},
-                                                   {"mixtral-8x7b", 46.7},
-                                                   {"mixtral-8x22b", 141},
-                                                   {"qwen3-8b", 8.2},
-                                                   {"qwen3-32b", 32.8},
-                                                   {"qwen3-30b-a3b", 30.5},
-                                                   {"qwen3-235b-a22b", 235},
-                                                   {"deepseek-v3", 671}}) {
+  for (const auto& [name, published] : std::vector<std::pair<std::string, double>>{
+           {"gpt3-13b", 12.85},       {"gpt3-175b", 175},       {"gpt-22b", 22},
+           {"gpt-530b", 530},         {"gpt-1t", 1008},         {"gpt3-1t", 1008},
+           {"llama2-7b", 6.74},       {"llama2-13b", 13},       {"llama2-70b", 69},
+           {"llama3-8b", 8.03},       {"llama3-70b", 70.6},     {"llama3-405b", 405},
+           {"mixtral-8x7b", 46.7},    {"mixtral-8x22b", 141},   {"qwen3-8b", 8.2},
+           {"qwen3-32b", 32.8},       {"qwen3-30b-a3b", 30.5},  {"qwen3-235b-a22b", 235},
+           {"deepseek-v3", 671},      {"deepseek-v3.2", 671},   {"glm-5", 744},
+           {"gpt-oss-20b", 20.9},     {"gpt-oss-120b", 116.8},  {"kimi-k2", 1030},
+           {"llama4-scout", 108},     {"llama4-maverick", 400}, {"nemotron3-nano-30b-a3b", 31.6},
+           {"qwen3-next-80b-a3b", 80}}) {
     Notes notes;
     const Model model = find_model(name, notes);
     EXPECT_EQ(model.name, name);
@@ -120,6 +111,22 @@ TEST(HuggingFace, FamiliesHaveTheirPublishedSizes) {
       {132, R"("model_type": "dbrx", "n_layers": 40, "d_model": 6144, "n_heads": 48,
           "attn_config": {"kv_n_heads": 8}, "vocab_size": 100352,
           "ffn_config": {"ffn_hidden_size": 10752, "moe_num_experts": 16, "moe_top_k": 4})"},
+      {7.24, R"("model_type": "llava", "text_config": {"model_type": "mistral"})"},
+      {21.8, R"("model_type": "ernie4_5_moe", "num_hidden_layers": 28, "hidden_size": 2560,
+          "num_attention_heads": 20, "intermediate_size": 12288, "vocab_size": 103424)"},
+      {7.29, R"("model_type": "mamba2", "num_hidden_layers": 64, "hidden_size": 4096,
+          "time_step_limit": [0.0, Infinity], "vocab_size": 32768)"},
+      {2.77, R"("model_type": "mamba", "num_hidden_layers": 64, "hidden_size": 2560,
+          "time_step_rank": "auto", "vocab_size": 50280)"},
+      {51.6, R"("model_type": "jamba", "num_hidden_layers": 32, "hidden_size": 4096,
+          "num_attention_heads": 32, "intermediate_size": 14336, "vocab_size": 65536)"},
+      {456, R"("model_type": "minimax_text_01", "num_hidden_layers": 80, "hidden_size": 6144,
+          "num_attention_heads": 64, "num_key_value_heads": 8, "head_dim": 128,
+          "intermediate_size": 9216, "num_local_experts": 32, "num_experts_per_tok": 2,
+          "attn_type_list": [0, 0, 0, 0, 0, 0, 0, 1], "vocab_size": 200064)"},
+      {560, R"("model_type": "longcat_flash", "num_layers": 28, "hidden_size": 6144,
+          "num_attention_heads": 64, "ffn_hidden_size": 12288, "expert_ffn_hidden_size": 2048,
+          "n_routed_experts": 512, "zero_expert_num": 256, "moe_topk": 12, "vocab_size": 131072)"},
       {400, R"("model_type": "llama4_text", "num_hidden_layers": 48, "hidden_size": 5120,
           "num_attention_heads": 40, "num_key_value_heads": 8, "intermediate_size": 8192,
           "intermediate_size_mlp": 16384, "num_local_experts": 128, "num_experts_per_tok": 1,
@@ -150,17 +157,89 @@ TEST(HuggingFace, EachFamilyHasItsShareOfWindowedLayers) {
 
 TEST(HuggingFace, WhatIsNotModelledIsNamed) {
   const auto refused = [](const std::string& json) { return refusal([&] { model_of(json); }); };
-  EXPECT_THAT(refused(R"({"model_type": "mamba2", "time_step_limit": [0.0, Infinity]})"),
-              HasSubstr("'mamba2' has state-space"));
+  EXPECT_THAT(refused(R"({"model_type": "rwkv"})"), HasSubstr("'rwkv' has a kind of recurrent"));
   EXPECT_THAT(refused(R"({"model_type": "mt5", "is_encoder_decoder": true})"),
               HasSubstr("'mt5' is an encoder and a decoder"));
-  EXPECT_THAT(refused(R"({"model_type": "novel"})"), HasSubstr("'novel' is unknown"));
-  EXPECT_THAT(refused(small_config("llama", R"("layer_types": ["linear_attention"])")),
-              HasSubstr("'linear_attention'"));
+  EXPECT_THAT(refused(R"({"model_type": "novel"})"), HasSubstr("num_hidden_layers"));
   Notes notes;
-  model_of(small_config("llama", R"("vision_config": {}, "num_nextn_predict_layers": 1)"), notes);
-  EXPECT_THAT(notes.assumptions(),
-              testing::ElementsAre(HasSubstr("vision"), HasSubstr("multi-token")));
+  const Model novel = model_of(
+      small_config("novel", R"("vision_config": {}, "layer_types": ["odd"], "use_cla": true)"),
+      notes);
+  EXPECT_EQ(parameter_count(novel), parameter_count(model_of(small_config("llama", R"("a": 1)"))));
+  EXPECT_THAT(notes.assumptions(), testing::ElementsAre(HasSubstr("vision")));
+  EXPECT_THAT(notes.warnings(), testing::ElementsAre(HasSubstr("'odd'"), HasSubstr("use_cla"),
+                                                     HasSubstr("'novel' is unknown")));
+}
+
+/// A letter for each layer: its mixer's, in upper case where it has experts.
+std::string letters_of(const Model& model) {
+  std::string letters;
+  for (int index = 0; index < model.layers; ++index) {
+    const Layer layer = model.layer(index);
+    char letter = layer.mixers.empty() ? 'n' : "flmc"[layer.mixers[0].index()];
+    if (letter == 'f') {
+      const auto& shape = std::get<Attention>(layer.mixers[0]);
+      letter = shape.indexer ? 's' : shape.window > 0 ? 'w' : 'f';
+    }
+    letters += layer.experts ? static_cast<char>(letter - 'a' + 'A') : letter;
+  }
+  return letters;
+}
+
+TEST(HuggingFace, EachFamilyNamesItsLayersItsOwnWay) {
+  const auto letters = [](const std::string& type, const std::string& keys = R"("a": 1)") {
+    return letters_of(model_of(small_config(type, keys)));
+  };
+  EXPECT_EQ(letters("mistral"), "wwwwwwwwwwww");
+  EXPECT_EQ(letters("mistral", R"("sliding_window": null)"), "ffffffffffff");
+  EXPECT_EQ(letters("gpt_oss"), "WFWFWFWFWFWF");
+  EXPECT_EQ(letters("exaone4", R"("sliding_window_pattern": "LLG")"), "wwfwwfwwfwwf");
+  EXPECT_EQ(letters("llama4_text", R"("moe_layers": [0, 3, 4])"), "WwwFWwwfwwwf");
+  EXPECT_EQ(letters("llama4_text", R"("interleave_moe_layer_step": 2)"), "wWwFwWwFwWwF");
+  EXPECT_EQ(letters("ernie4_5_moe", R"("moe_layer_end_index": 9)"), "fFFFFFFFFFff");
+  EXPECT_EQ(letters("qwen3_moe", R"("mlp_only_layers": [5])"), "FFFFFfFFFFFF");
+  EXPECT_EQ(letters("qwen3_5_text"), "lllflllflllf");
+  EXPECT_EQ(letters("jamba"), "mMmMfMmMmMmM");
+  EXPECT_EQ(letters("deepseek_v32"), "sssSSSSSSSSS");
+  EXPECT_EQ(letters("lfm2", R"("full_attn_idxs": [2, 5])"), "ccfccfcccccc");
+  EXPECT_EQ(letters("nemotron_h", R"("hybrid_override_pattern": "M-*E", "n_routed_experts": 8,
+                                     "num_experts_per_tok": 2)"),
+            "mnfNmnfNmnfN");
+  EXPECT_EQ(letters("nemotron-nas", R"("block_configs": [{"attention": {"no_op": true}}, {}])"),
+            "nfnfnfnfnfnf");
+}
+
+TEST(ModelFiles, ListTheirKindsOfLayer) {
+  const auto with = [](const std::string& pattern) {
+    return R"({"layers": 6, "hidden": 8, "heads": 2, "vocab": 10, "kinds": {
+        "a": {"attention": {"window": {"tokens": 4}}}, "c": {"convolution": {}, "ffn": 0}},
+        "pattern": )" +
+           pattern + "}";
+  };
+  EXPECT_EQ(letters_of(model_of(with(R"(["c*2", "a"])"))), "ccwccw");
+  // A convolution has 4 h², three taps a channel and one norm.
+  EXPECT_EQ(parameter_count(model_of(with(R"("ac")"))),
+            3 * (12 * 8 * 8 + 2 * 8) + 3 * (4 * 8 * 8 + 3 * 8 + 8) + 2 * 10 * 8 + 8);
+  EXPECT_THAT(refusal([&] { model_of(with(R"("ab")")); }), HasSubstr("m.json:3:"));
+  EXPECT_THAT(refusal([&] { model_of(with(R"(["a*7"])")); }), HasSubstr("longer than the 6"));
+}
+
+TEST(HuggingFace, TodaysArchitecturesHaveTheirPublishedSizes) {
+  if (shared_folder().empty()) GTEST_SKIP() << "needs the shared folder";
+  for (const auto& [file, published] : {std::pair{"MiniMaxAI--MiniMax-M3", 428.0},
+                                        {"Qwen--Qwen3.5-35B-A3B", 35},
+                                        {"XiaomiMiMo--MiMo-V2-Flash", 309},
+                                        {"deepseek-ai--DeepSeek-V3.2", 671},
+                                        {"deepseek-ai--DeepSeek-V4-Flash", 284},
+                                        {"google--gemma-4-26B-A4B", 25.2},
+                                        {"moonshotai--Kimi-K3", 2800},
+                                        {"nvidia--NVIDIA-Nemotron-3-Nano-30B-A3B-BF16", 31.6},
+                                        {"zai-org--GLM-5", 744}}) {
+    Notes notes;
+    const Model model = find_model(
+        shared_folder() / "corpus/hf-configs" / (std::string(file) + "_config.json"), notes);
+    EXPECT_NEAR(billions(parameter_count(model)), published, published / 50) << file;
+  }
 }
 
 TEST(HuggingFace, PublishedFilesGiveThePresets) {
@@ -169,17 +248,26 @@ TEST(HuggingFace, PublishedFilesGiveThePresets) {
   const auto read = [&](const std::string& file) {
     return find_model(shared_folder() / "corpus/hf-configs" / (file + ".json"), notes);
   };
-  for (const auto& [file, preset] : {std::pair{"Mixtral-8x7B-v0.1", "mixtral-8x7b"},
-                                     {"mistralai--Mixtral-8x22B-v0.1_config", "mixtral-8x22b"},
-                                     {"Qwen--Qwen3-235B-A22B_config", "qwen3-235b-a22b"},
-                                     {"Qwen--Qwen3-30B-A3B_config", "qwen3-30b-a3b"},
-                                     {"deepseek-ai--DeepSeek-V3_config", "deepseek-v3"},
-                                     {"meta-llama--Meta-Llama-3.1-8B_config", "llama3-8b"},
-                                     {"meta-llama--Meta-Llama-3.1-70B_config", "llama3-70b"},
-                                     {"meta-llama--Meta-Llama-3.1-405B_config", "llama3-405b"}}) {
+  for (const auto& [file, preset] :
+       {std::pair{"Mixtral-8x7B-v0.1", "mixtral-8x7b"},
+        {"mistralai--Mixtral-8x22B-v0.1_config", "mixtral-8x22b"},
+        {"Qwen--Qwen3-235B-A22B_config", "qwen3-235b-a22b"},
+        {"Qwen--Qwen3-30B-A3B_config", "qwen3-30b-a3b"},
+        {"deepseek-ai--DeepSeek-V3_config", "deepseek-v3"},
+        {"deepseek-ai--DeepSeek-V3.2_config", "deepseek-v3.2"},
+        {"zai-org--GLM-5_config", "glm-5"},
+        {"openai--gpt-oss-120b_config", "gpt-oss-120b"},
+        {"meta-llama--Llama-4-Scout-17B-16E-Instruct_config", "llama4-scout"},
+        {"nvidia--NVIDIA-Nemotron-3-Nano-30B-A3B-BF16_config", "nemotron3-nano-30b-a3b"},
+        {"meta-llama--Meta-Llama-3.1-8B_config", "llama3-8b"},
+        {"meta-llama--Meta-Llama-3.1-70B_config", "llama3-70b"},
+        {"meta-llama--Meta-Llama-3.1-405B_config", "llama3-405b"}}) {
     EXPECT_EQ(parameter_count(read(file)), parameter_count(find_model(preset, notes))) << file;
     EXPECT_EQ(active_parameter_count(read(file)),
               active_parameter_count(find_model(preset, notes)));
+    EXPECT_TRUE(LayerCensus(read(file)).kinds == LayerCensus(find_model(preset, notes)).kinds)
+        << file;
+    EXPECT_EQ(read(file).mtp_layers, find_model(preset, notes).mtp_layers) << file;
   }
   // Llama 4 Scout's 109 billion include its vision tower of about one.
   const Model scout = read("meta-llama--Llama-4-Scout-17B-16E-Instruct_config");

@@ -45,7 +45,8 @@ class ExpertLayer {
   const DispatcherTraits& dispatcher_ = traits_of(plan_.dispatcher);
   int etp_ = plan_.expert_tp();
   double local_experts_ = static_cast<double>(experts_.count) / plan_.ep;
-  double width_ = layer_.hidden;  ///< Of a token, on its way and in the experts.
+  /// Of a token, on its way and in the experts.
+  double width_ = experts_.latent > 0 ? experts_.latent : layer_.hidden;
 
   ExpertLoads loads_ = expert_loads(experts_, plan_);
   std::shared_ptr<const std::vector<double>> factors_ = by_stage_rank(loads_, etp_);

@@ -51,18 +51,13 @@ void add_layer_embedding(RankLayer& layer) {
 /// Latent experts work between two projections that every rank holds whole.
 void add_routed(RankLayer& layer, const Experts& experts) {
   if (experts.latent == 0) return add_experts(layer, experts);
-  const double hidden = layer.hidden;
-  const double state = layer.state;
   const double latent = experts.latent;
-  layer.build.begin(Operator::kRouter, Module::kMlp);
-  layer.build.linear({layer.own_tokens, hidden, latent});
-  layer.hidden = latent;
-  layer.state = 2 * layer.own_tokens * latent;
+  layer.build.begin(Operator::kRouter, Module::kExperts);
+  layer.build.linear({layer.own_tokens, layer.hidden, latent});
   add_experts(layer, experts);
-  layer.build.keep(layer.as_operand(layer.state));
-  layer.build.linear({layer.own_tokens, latent, hidden});
-  layer.hidden = hidden;
-  layer.state = state;
+  layer.build.begin(Operator::kCombine, Module::kExperts);
+  layer.build.keep(layer.as_operand(2 * layer.own_tokens * latent));
+  layer.build.linear({layer.own_tokens, latent, layer.hidden});
 }
 
 Weights weights_of(const RankLayer& layer, const Layer& shape) {
@@ -154,8 +149,9 @@ LayerWork head_work(const Training& training) {
   RankLayer layer(training);
   const Model& model = layer.model;
   const bool apart = layer.plan.pp > 1;
+  const ScheduleTraits& schedule = traits_of(layer.plan.chosen_schedule());
   const bool copies = apart && model.mtp_layers > 0 && !model.tied_embeddings &&
-                      !traits_of(layer.plan.chosen_schedule()).mirrored;
+                      !schedule.mirrored && !schedule.folded;
   const int tables = (model.tied_embeddings && !apart ? 0 : 1) + (copies ? 1 : 0);
   layer.build.add_weights({tables * table_weights(layer)});
   add_loss(layer);

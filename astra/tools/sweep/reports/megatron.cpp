@@ -122,6 +122,7 @@ class FlagWriter {
     add("micro-batch-size", plan_.micro_batch);
     add("global-batch-size", plan_.global_batch);
     add("seq-length", plan_.sequence);
+    if (model_.mtp_layers > 0) add("mtp-num-layers", model_.mtp_layers);
     add(plan_.precision == Precision::kFp16 ? "fp16" : "bf16");
     switch (plan_.precision) {
       case Precision::kFp8: add("fp8-format hybrid"); break;

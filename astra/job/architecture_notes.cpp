@@ -1,0 +1,58 @@
+#include "astra/job/architecture_notes.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <set>
+
+#include "workload/training/documents.h"
+
+namespace astra {
+namespace {
+
+/// In the order of `Mixer`.
+constexpr auto kMixerNames = std::to_array<std::string_view>(
+    {"sparse or compressed attention", "linear attention", "Mamba", "short convolutions"});
+static_assert(kMixerNames.size() == std::variant_size_v<Mixer>);
+
+std::set<std::string_view> unchecked_parts(const Model& model, const TrainingPlan& plan) {
+  std::set<std::string_view> parts;
+  const LayerCensus census(model);
+  for (const Layer& layer : census.kinds) {
+    for (const Mixer& mixer : layer.mixers) {
+      const auto* shape = std::get_if<Attention>(&mixer);
+      if (shape == nullptr || shape->indexer || shape->compression > 0) {
+        parts.insert(kMixerNames[mixer.index()]);
+      }
+    }
+  }
+  if (model.experts && model.experts->latent > 0) parts.insert("latent experts");
+  if (model.residual_streams > 1) parts.insert("hyper-connections");
+  if (model.layer_embedding > 0) parts.insert("embeddings by layer");
+  if (plan.cp_by_heads() > 1 && plan.cp_by_heads() < plan.cp) parts.insert("hierarchical CP");
+  if (plan.documents) parts.insert("packed documents");
+  return parts;
+}
+
+}  // namespace
+
+void note_architecture(const Model& model, const TrainingPlan& plan, Notes& notes) {
+  if (const auto parts = unchecked_parts(model, plan); !parts.empty()) {
+    notes.warn(fmt::format("no measured training run checks the time or memory of these: {}",
+                           fmt::join(parts, ", ")));
+  }
+  if (plan.cp == 1 && plan.cp_all_to_all > 1) {
+    notes.assume("--cp-all-to-all has no effect without --cp");
+  }
+  if (!plan.documents) return;
+  if (!plan.fused_attention) {
+    notes.assume("unfused attention works out every score, so documents save it nothing");
+    return;
+  }
+  notes.assume(fmt::format(
+      "a token's document has {:.0f} tokens on average; waits for another micro-batch's or "
+      "replica's longer ones, in a pipeline or at a layer's collectives, count as attention",
+      mean_over_documents(plan, [](double length) { return length; })));
+}
+
+}  // namespace astra
