@@ -107,6 +107,27 @@ TEST(Routing, MemoryIsTheBusiestRanks) {
   EXPECT_EQ((trial.layer().kept - balanced).real(), 2 * mean);
 }
 
+TEST(Routing, HotRanksComputeLongerAndTheOthersWait) {
+  for (const DispatcherTraits& row : kDispatchers) {
+    MoeTrial trial;
+    trial.plan.dispatcher = row.value;
+    const Result balanced = trial.run();
+    trial.plan.expert_skew = 4;
+    Settings exact = ideal("flow");
+    exact.exact = true;
+    const Result skewed = trial.run(exact);
+    ASSERT_EQ(skewed.classes.size(), 16) << row.name;
+    const Ledger& hot = skewed.classes[0];
+    const Ledger& cold = skewed.classes[1];
+    EXPECT_GT(hot[Cause::kCompute], balanced.summary()[Cause::kCompute]) << row.name;
+    EXPECT_LT(cold[Cause::kCompute], balanced.summary()[Cause::kCompute]) << row.name;
+    EXPECT_GT(cold.peer_wait(), hot.peer_wait()) << row.name;
+    for (const char* backend : {"analytical", "flow"}) {
+      EXPECT_NEAR(trial.run(ideal(backend)).total / skewed.total, 1, 1e-3) << row.name;
+    }
+  }
+}
+
 TEST(Routing, DrawsKeepTheTokensAndFollowTheSeed) {
   const Model model = MoeTrial().model;
   for (const double spread : {0.2, 1.0, 10.0}) {
