@@ -14,7 +14,8 @@ std::vector<double> largest_factors(const Program& program);
 ///
 /// If every rank `took_largest` factors, it also names the rank for which that is nearest to true,
 /// and bounds the error. A rank that has the largest factor of every load waits for no peer, so
-/// that the iteration and that rank's figures are then exact.
+/// that the iteration and that rank's figures are then exact, but for what its peers lose to
+/// overlap while they are ahead.
 void describe_loads(Result& result, const Job& job, const JobManifest& manifest, bool took_largest);
 
 }  // namespace astra

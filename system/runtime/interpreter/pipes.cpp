@@ -41,7 +41,7 @@ void RunningJob::end_message(std::uint64_t index) {
   ledgers_[rank.stage].wait_for_message(rank.member, rank.clock, message.sent, now);
   if (rank.followed) recorder_->receive(id, index, rank.clock, message.sent, now);
   release(id, now);
-  if (!meters_.empty()) pay_for_overlap(id, kEveryStream);
+  if (rank.metered) pay_for_overlap(id, kEveryStream);
   advance_ready();
 }
 

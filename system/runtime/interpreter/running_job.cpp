@@ -68,7 +68,7 @@ void RunningJob::compute(int id, int label, Time duration, int load) {
   if (rank.slowed) taken = slowed(taken, rank.clock, slowdowns_[id]);
   if (rank.followed) recorder_->compute(id, label, rank.clock, taken);
   rank.clock += taken;
-  if (!meters_.empty()) meters_[id].compute(taken);
+  if (rank.metered) meters_[id].compute(taken);
   if (taken != duration) ledgers_[rank.stage].extra_compute(rank.member, label, taken - duration);
 }
 

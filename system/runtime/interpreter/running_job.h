@@ -50,6 +50,7 @@ class RunningJob : public EventHandler {
     std::uint32_t computes = 0;
     bool followed = false;  ///< By the recorder.
     bool slowed = false;
+    bool metered = false;  ///< Its overlap meter has a window open.
   };
 
   /// Runs a rank until one of the functions below returns false, or it calls `finish`. After a
@@ -66,7 +67,7 @@ class RunningJob : public EventHandler {
   /// Pays for the compute that ran beside the stream, or returns false until that can be known.
   /// Needed before `issue`, `work`, `await_worker` and, for every stream, `send` and `receive`.
   bool settle(int id, int communicator) {
-    if (meters_.empty()) return true;
+    if (!ranks_[id].metered) return true;
     if (meters_[id].may_owe(communicator) && !catch_up(id)) return false;
     pay_for_overlap(id, communicator);
     return true;
@@ -80,7 +81,7 @@ class RunningJob : public EventHandler {
     if (rank.followed && routine != Activity::kNone)
       recorder_->run_routine(id, routine, rank.clock);
     rank.clock += duration;
-    if (!meters_.empty()) meters_[id].compute(computes);
+    if (rank.metered) meters_[id].compute(computes);
   }
   /// Queues a collective on the rank's stream. Returns false, to wait for it, unless `background`.
   bool issue(int id, int communicator, int operation, int label, bool background, double gpu_share);
@@ -169,6 +170,7 @@ class RunningJob : public EventHandler {
   void end_collective(std::uint64_t stream_id);
   bool has_drained(int id, int communicator, int later) const;
   void end_wait(int id, int last_communicator);
+  void open_window(int id, int communicator, int label, double gpu_share);
   void settle_awaited(int id, int communicator, int later);
   void pay_for_overlap(int id, int communicator);
 

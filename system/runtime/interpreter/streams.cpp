@@ -44,7 +44,7 @@ bool RunningJob::issue(int id, int communicator, int operation, int label, bool 
   issued.last_arrival = std::max(issued.last_arrival, rank.clock);
   if (rank.followed) recorder_->issue(id, membership.stream, position, rank.clock);
   start_if_due(membership.stream);
-  if (background && !meters_.empty()) meters_[id].open(communicator, label, gpu_share, rank.clock);
+  if (background) open_window(id, communicator, label, gpu_share);
   if (!background) rank.wait = {Wait::Kind::kCollective, communicator, label};
   return background;
 }
@@ -79,7 +79,7 @@ void RunningJob::end_collective(std::uint64_t stream_id) {
     const Rank& rank = ranks_[id];
     ledgers_[rank.stage].transfer(rank.member, run.label, run.ended - run.started);
     if (rank.followed) recorder_->transfer(id, index, run);
-    if (auto* window = meters_.empty() ? nullptr : meters_[id].find(run.communicator)) {
+    if (auto* window = rank.metered ? meters_[id].find(run.communicator) : nullptr) {
       window->traffic.add(std::max(run.started, window->since), run.ended, issued.gpu_share);
     }
     const Wait& wait = rank.wait;
@@ -101,10 +101,17 @@ bool RunningJob::await(int id, int communicator, int later) {
   return false;
 }
 
-void RunningJob::settle_awaited(int id, int communicator, int later) {
+void RunningJob::open_window(int id, int communicator, int label, double gpu_share) {
   if (meters_.empty()) return;
+  meters_[id].open(communicator, label, gpu_share, ranks_[id].clock);
+  ranks_[id].metered = true;
+}
+
+void RunningJob::settle_awaited(int id, int communicator, int later) {
+  if (!ranks_[id].metered) return;
   pay_for_overlap(id, communicator);
   if (later == 0) meters_[id].close(communicator);
+  ranks_[id].metered = meters_[id].is_open();
 }
 
 /// The collectives that have ended are in the windows already.

@@ -15,7 +15,7 @@ void RunningJob::work(int id, int communicator, int label, Time duration) {
   const Rank& rank = ranks_[id];
   auto& stream = worker_stream(id, communicator);
   stream.issue(rank.clock, duration, label);
-  if (!meters_.empty()) meters_[id].open(communicator, label, 0, rank.clock);
+  open_window(id, communicator, label, 0);
   if (rank.followed) recorder_->work(id, communicator, label, stream.start(), stream.end());
 }
 

@@ -45,6 +45,47 @@ TEST(Explain, ThePathsPartsSumToTheIteration) {
   }
 }
 
+TEST(Explain, AHostBoundRunIsToldToLaunchLess) {
+  const Scratch scratch;
+  const CommandResult result = simai(
+      scratch,
+      {"-m", "llama3-8b", "-n",
+       scratch.write("topo.json", R"({"fabric": "fat-tree", "gpu": "H100", "gpus": 8})"), "--tp",
+       "8", "--seq", "256", "--micro-batch", "1", "--global-batch", "16", "--explain", "--trace"});
+  ASSERT_EQ(result.status, 0) << result.err;
+  EXPECT_THAT(result.out, HasSubstr("waiting for the host"));
+  EXPECT_THAT(result.out, testing::Not(HasSubstr("exposed other")));
+  EXPECT_THAT(scratch.read("out/report.html"), HasSubstr("Waiting for the host"));
+  EXPECT_THAT(scratch.read("out/trace.json"), HasSubstr(R"("name":"wait for host")"));
+
+  const json summary = json::parse(scratch.read("out/summary.json"));
+  EXPECT_GT(summary["host_wait_us"], summary["compute_us"]);
+  EXPECT_EQ(summary["host_wait_us"], summary["exposed_us"]["other"]);
+  EXPECT_THAT(summary["findings"][0]["advice"], HasSubstr("CUDA graphs"));
+  EXPECT_THAT(summary["what_ifs"][0]["change"], HasSubstr("CUDA graph"));
+  EXPECT_NEAR(sum_of(summary["critical_path"]["by_part"]), summary["total_us"], 1e-3);
+  EXPECT_NEAR(sum_of(summary["critical_path"]["by_layer"]), summary["total_us"], 1e-3);
+}
+
+TEST(Explain, AHotRankIsNoSlowNetworkAndNoBrokenGpu) {
+  const Scratch scratch;
+  const std::string cluster =
+      scratch.write("topo.json", R"({"fabric": "fat-tree", "gpu": "H100", "gpus": 8})");
+  std::vector<double> imbalances;
+  for (const char* backend : {"analytical", "flow"}) {
+    const CommandResult result =
+        simai(scratch, {"-m", "mixtral-8x7b", "-n", cluster, "--ep", "8", "--global-batch", "8",
+                        "--expert-skew", "2", "--backend", backend, "--json"});
+    ASSERT_EQ(result.status, 0) << result.err;
+    const json summary = json::parse(result.out);
+    EXPECT_THAT(summary["findings"].dump(), HasSubstr("Uneven work"));
+    EXPECT_THAT(summary["findings"].dump(), testing::Not(HasSubstr("Replace its GPU")));
+    EXPECT_EQ(summary["load_bound_us"], 0);
+    imbalances.push_back(summary["imbalance_us"]);
+  }
+  EXPECT_EQ(imbalances[0], imbalances[1]);
+}
+
 TEST(Explain, WhatIfsSaveWhatTheyShouldAndAreRanked) {
   const json what_ifs =
       explained(gradient_job(), to_topology_json(plain_cluster("rail-optimized", 32)),

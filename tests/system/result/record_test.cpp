@@ -5,6 +5,7 @@
 #include "astra/job/model_job.h"
 #include "astra/presets/models.h"
 #include "tests/support.h"
+#include "tests/system/runtime/arbitrary_program.h"
 
 namespace astra::test {
 namespace {
@@ -22,9 +23,11 @@ void expect_whole(const Result& result, const Timeline& timeline) {
       gaps += activity.begin == clock ? 0 : 1;
       clock = activity.end();
       ledger[activity.cause] += activity.duration;
+      if (activity.worker != Worker::kNone) ledger.wait_for(activity.worker) += activity.duration;
     });
   }
   EXPECT_EQ(gaps, 0);
+  EXPECT_EQ(ledger.worker_wait(), result.ledger_of(timeline.rank).worker_wait());
   EXPECT_EQ(clock, result.total);
   for (int cause = 0; cause <= static_cast<int>(Cause::kBubble); ++cause) {
     EXPECT_EQ(ledger[static_cast<Cause>(cause)],
@@ -75,6 +78,21 @@ TEST(Record, WatchingChangesNothingAndAccountsForEveryTick) {
     settings.watch = Watch{{result.ranks - 1}};
     const Result one = run(job.workload, cluster, settings, {.schedule = job.schedule}).result;
     expect_whole(one, one.record->timelines.at(0));
+  }
+}
+
+TEST(Record, AccountsForEveryTickOfAnyProgram) {
+  const Topology cluster = plain_cluster("fat-tree", 128);
+  for (unsigned seed = 0; seed < 90; ++seed) {
+    SCOPED_TRACE(seed);
+    Dice dice(seed);
+    const Program program =
+        ArbitraryProgram([&](int low, int high) { return dice.between(low, high); }).make();
+    Settings settings = ideal(seed % 2 == 0 ? "analytical" : "flow");
+    settings.exact = seed % 3 == 0;
+    settings.watch = Watch{.everything = true};
+    Notes notes;
+    expect_recorded_whole(simulate(program, cluster, settings, notes));
   }
 }
 

@@ -179,13 +179,26 @@ Job arbitrary_job(const Program& program, GpuId first_gpu) {
   return job;
 }
 
-/// Of a run in which each stage's busiest rank stood for the others.
-void check_busiest_ranks(const Result& result, const Result& expected) {
+bool shares_the_gpu(const Program& program) {
+  for (const Block& block : program.blocks) {
+    for (const Op& op : block) {
+      const auto* collective = std::get_if<Communicate>(&op);
+      if (collective != nullptr && collective->gpu_share > 0) return true;
+    }
+  }
+  return false;
+}
+
+/// Of a run in which each stage's busiest rank stood for the others. A rank that is ahead of it may
+/// meet more traffic, so what overlap costs is only nearly bounded.
+void check_busiest_ranks(const Program& program, const Result& result, const Result& expected) {
   constexpr Time kRounding(1000);
-  RC_ASSERT(expected.total <= result.total + kRounding);
-  // The compute that is added loses its share to overlap too.
-  RC_ASSERT(expected.total >= result.total - result.load_bound * 2 - kRounding);
-  if (!result.load_bound.is_zero()) return;
+  const bool shares = shares_the_gpu(program);
+  const Time slack = shares ? expected.total / 50 + result.load_bound : kRounding;
+  RC_ASSERT(expected.total <= result.total + slack);
+  RC_ASSERT(expected.total >= result.total - result.load_bound - slack);
+  if (shares || !result.load_bound.is_zero()) return;
+  RC_ASSERT(result.total == expected.total);
   for (const StageResult& stage : result.stages) {
     RC_ASSERT(stage.ledger[Cause::kCompute] == expected.ledger_of(stage.rank)[Cause::kCompute]);
     RC_ASSERT(expected.ledger_of(stage.rank).peer_wait().is_zero());
@@ -219,7 +232,7 @@ RC_GTEST_PROP(Shortcuts, GiveTheInterpretersResultForAnyProgram, ()) {
             std::ssize(results[job].classes) > std::ssize(programs[job].stages)) {
           RC_ASSERT(times_of(results[job]) == times_of(expected[job]));
         } else {
-          check_busiest_ranks(results[job], expected[job]);
+          check_busiest_ranks(programs[job], results[job], expected[job]);
         }
         RC_ASSERT(sizes_of(results[job]) == sizes_of(expected[job]));
       }
