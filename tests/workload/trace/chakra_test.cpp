@@ -273,6 +273,24 @@ TEST_F(Chakra, AnExportComesBackInItsStagesWithItsTagsAndExactSizes) {
   EXPECT_TRUE(back.blocks == program.blocks);
 }
 
+TEST_F(Chakra, AnExportKeepsWorkersSharesAndLoads) {
+  Program program{.ranks_per_stage = 2,
+                  .communicators = {{Cause::kTp, 1, 2}, {.worker = Worker::kHost}},
+                  .layers = {"a"},
+                  .loads = {{1, 2}}};
+  const Communicate gather{Collective::kAllGather, mebibytes(1), 0, {}, true, 0.25};
+  const BlockId layer = program.add({Compute{microseconds(50), {}, kNoEntry, 1}, gather,
+                                     Compute{microseconds(10), {}, 0}, Await{0}, Await{1}});
+  program.stages = {program.add({Repeat{layer, 3}})};
+  const Result first = simulate(program, cluster, ideal(), notes);
+  const Result back = run_trace_job(exported(program), cluster, ideal(), notes).result;
+  EXPECT_EQ(back.total, microseconds(3 * 50));
+  for (const int rank : {0, 1}) {
+    EXPECT_EQ(back.ledger_of(rank)[Cause::kCompute], first.ledger_of(rank)[Cause::kCompute]);
+    EXPECT_EQ(back.ledger_of(rank).worker_wait(), first.ledger_of(rank).worker_wait());
+  }
+}
+
 TEST_F(Chakra, AnExportedWorkloadTakesTheSameTime) {
   for (unsigned seed = 0; seed < 25; ++seed) {
     const RandomJob random = random_job(seed, 24);

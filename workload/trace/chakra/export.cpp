@@ -211,6 +211,9 @@ class RankWriter {
           (duration.count() + kPicosecondsPerMicrosecond / 2) / kPicosecondsPerMicrosecond);
       add_int64(node, kDurationKey, duration.count());
       add_pass(node, op.label);
+      if (op.stream == kNoEntry) return;
+      add_text(node, kWorkerKey, kWorkers[index_of(program_.communicators[op.stream].worker)].name);
+      add_int64(node, kStreamKey, op.stream);
     };
     if (op.stream != kNoEntry) {
       queue(op.stream, NodeType::kCompute, op.label, fill);

@@ -18,7 +18,13 @@ enum class NodeKind : std::uint8_t {
   kCollective,
   kSend,
   kReceive,
+  kWork,  ///< A delay that queues on a worker's stream.
 };
+
+/// Whether such a node runs on a stream, in order, while its rank goes on.
+constexpr bool is_queued(NodeKind kind) {
+  return kind == NodeKind::kCollective || kind == NodeKind::kWork;
+}
 
 struct Node {
   NodeKind kind = NodeKind::kMarker;
@@ -26,7 +32,7 @@ struct Node {
   Pass pass = Pass::kForward;
   bool size_is_share = false;  ///< The whole buffer is `size` from each rank of the group.
   int name = 0;                ///< In `Trace::names`.
-  int channel = 0;             ///< Of a collective or a message: in `Graph::channels`,
+  int channel = 0;             ///< Of a collective, a message or work: in `Graph::channels`,
   int place = 0;               ///< and where it comes among that channel's nodes.
   int first_dependency = 0;
   int dependency_count = 0;
@@ -38,13 +44,14 @@ struct Node {
   bool operator==(const Node&) const = default;
 };
 
-/// One rank's collectives on one process group, or its messages with one tag to or from one peer.
-/// They run in this order.
+/// One rank's collectives on one process group, its messages with one tag to or from one peer, or
+/// its work on the stream that the tag names. They run in this order.
 struct Channel {
   NodeKind kind;
   int peer_offset = 0;  ///< The peer's rank less this one's.
   std::int64_t tag = 0;
   std::vector<int> nodes;
+  Worker worker = Worker::kNone;
 
   bool operator==(const Channel&) const = default;
 };

@@ -1,6 +1,7 @@
 #include "workload/trace/chakra/lowering/block_writer.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace astra::chakra {
@@ -23,7 +24,7 @@ BlockWriter::BlockWriter(const Graph& graph, std::vector<Route> routes, std::spa
 }
 
 bool BlockWriter::share_stream(int earlier, int later) const {
-  return kind_of(later) == NodeKind::kCollective && kind_of(earlier) == NodeKind::kCollective &&
+  return is_queued(kind_of(later)) && is_queued(kind_of(earlier)) &&
          graph_.nodes[earlier].channel == graph_.nodes[later].channel;
 }
 
@@ -40,7 +41,7 @@ void BlockWriter::start(int index, Time now) {
   const Node& node = graph_.nodes[index];
   State& state = states_[index];
   state.holds = holds_;
-  state.settled = node.kind != NodeKind::kCollective;
+  state.settled = !is_queued(node.kind);
   if (node.kind == NodeKind::kCompute) {
     computing_ = index;
     return;
@@ -51,6 +52,10 @@ void BlockWriter::start(int index, Time now) {
     return;
   }
   state.ordinal = ++progress_[node.channel].issued;
+  if (node.kind == NodeKind::kWork) {
+    block_.emplace_back(Compute{node.duration, label_of(node), kNoEntry, route.target});
+    return;
+  }
   block_.emplace_back(Communicate{node.collective, route.sizes[node.place], route.target,
                                   label_of(node), true, node.gpu_share});
 }
@@ -66,7 +71,7 @@ void BlockWriter::end(int node, Time now) {
 Block BlockWriter::finish() {
   for (int node = 0; node < std::ssize(states_); ++node) {
     // A program ends by waiting for its collectives anyway.
-    if (kind_of(node) != NodeKind::kCollective) list(node);
+    if (!is_queued(kind_of(node))) list(node);
   }
   settle_listed();
   return std::move(block_);
@@ -93,11 +98,13 @@ void BlockWriter::list(int node) {
 void BlockWriter::settle_listed() {
   for (std::size_t i = 0; i < listed_.size(); ++i) {  // NOLINT(*-loop-convert)
     // What a collective depends on was settled when it was issued.
-    if (kind_of(listed_[i]) == NodeKind::kCollective) continue;
+    if (is_queued(kind_of(listed_[i]))) continue;
     for (const int need : graph_.dependencies_of(listed_[i])) list(need);
   }
   std::ranges::sort(listed_, {}, [&](int node) {
-    return std::pair(states_[node].end - graph_.nodes[node].duration, node);
+    // A rank waits for its workers last, so that they are not blamed for its collectives.
+    const bool is_work = kind_of(node) == NodeKind::kWork;
+    return std::tuple(is_work, states_[node].end - graph_.nodes[node].duration, node);
   });
   for (const int node : listed_) {
     State& state = states_[node];

@@ -74,10 +74,25 @@ class LayoutMaker {
     for (const auto& shape : communicators_) {
       layout_.program.communicators.push_back(shape.value_or(Communicator()));
     }
+    for (const RankTrace* rank : layout_.stages) add_workers(*rank);
     return std::move(layout_);
   }
 
  private:
+  void add_workers(const RankTrace& rank) {
+    std::vector<Communicator>& communicators = layout_.program.communicators;
+    for (const Channel& channel : rank.graph->channels) {
+      if (channel.kind != NodeKind::kWork) continue;
+      const int index = static_cast<int>(communicators.size());
+      if (!layout_.workers.try_emplace({channel.worker, channel.tag}, index).second) continue;
+      communicators.push_back({.worker = channel.worker});
+      if (communicators.size() <= kMostCommunicators) continue;
+      trace_.refuse(rank, channel.nodes[0],
+                    fmt::format("needs more than the {} streams of a rank; use fewer workers",
+                                kMostCommunicators));
+    }
+  }
+
   bool alike(const RankTrace& a, const RankTrace& b) const {
     bool same = a.graph == b.graph;
     if (!same) return false;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
+#include <utility>
 #include <vector>
 
 #include "workload/trace/chakra/trace.h"
@@ -24,6 +27,7 @@ struct Layout {
   Program program;
   std::vector<const RankTrace*> stages;  ///< The rank that stands for each.
   std::vector<StageGroup> groups;
+  std::map<std::pair<Worker, std::int64_t>, int> workers;  ///< Their communicators, by stream.
 };
 
 /// Makes the stages as wide as it can: a stage's ranks have one graph, their groups tile it by a

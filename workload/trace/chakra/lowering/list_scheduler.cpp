@@ -165,6 +165,11 @@ class ListScheduler {
     if (channel.kind == NodeKind::kCollective) {
       return {.target = layout_.groups[stream].communicator, .sizes = streams_[stream].sizes};
     }
+    if (channel.kind == NodeKind::kWork) {
+      stream = static_cast<int>(streams_.size());
+      streams_.push_back({.ends = {{stage, index}}});
+      return {.target = layout_.workers.at({channel.worker, channel.tag})};
+    }
     const int peer = stage + channel.peer_offset / layout_.program.ranks_per_stage;
     const bool sends = channel.kind == NodeKind::kSend;
     const auto [entry, is_new] = message_streams_.try_emplace(
@@ -235,6 +240,7 @@ class ListScheduler {
       case NodeKind::kDelay: events_.emplace(now_ + state.node(node).duration, stage, node); break;
       case NodeKind::kCompute: state.computes.push(node); break;
       case NodeKind::kCollective:
+      case NodeKind::kWork:
       case NodeKind::kSend: state.transfers.push(node); break;
     }
   }
@@ -272,12 +278,15 @@ class ListScheduler {
     state.writer.start(index, now_);
     if (state.next_on_stream[index] != kNone) release(stage, state.next_on_stream[index]);
     TransferStream& stream = streams_[state.streams[node.channel]];
-    const bool sends = node.kind == NodeKind::kSend;
-    if (sends) ending_.push_back(index);
-    if (!sends && ++stream.arrived[node.place] < std::ssize(stream.ends)) return;
-    stream.free_at = std::max(stream.free_at, now_) +
-                     (sends ? rough_time(stream, Collective::kSendReceive, node.size)
-                            : rough_time(stream, node.collective, stream.sizes[node.place]));
+    Time duration = node.duration;
+    if (node.kind == NodeKind::kSend) {
+      ending_.push_back(index);
+      duration = rough_time(stream, Collective::kSendReceive, node.size);
+    } else if (node.kind == NodeKind::kCollective) {
+      if (++stream.arrived[node.place] < std::ssize(stream.ends)) return;
+      duration = rough_time(stream, node.collective, stream.sizes[node.place]);
+    }
+    stream.free_at = std::max(stream.free_at, now_) + duration;
     for (const auto& [member, channel] : stream.ends) {
       events_.emplace(stream.free_at, member,
                       states_[member].rank.graph->channels[channel].nodes[node.place]);

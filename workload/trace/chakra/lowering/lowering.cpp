@@ -39,7 +39,7 @@ std::vector<int> name_layers(const Trace& trace, Layout& layout, Notes& notes) {
   std::vector<bool> used(trace.names.size());
   for (const RankTrace* rank : layout.stages) {
     for (const Node& node : rank->graph->nodes) {
-      if (node.kind == NodeKind::kCompute || node.kind == NodeKind::kCollective) {
+      if (node.kind == NodeKind::kCompute || is_queued(node.kind)) {
         used[node.name] = true;
       }
     }

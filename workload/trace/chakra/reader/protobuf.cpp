@@ -95,6 +95,8 @@ void apply(const Attribute& attribute, NodeMessage& node) {
   }
   if (attribute.name == kGroupKindKey) {
     node.group_kind = attribute.text;
+  } else if (attribute.name == kWorkerKey) {
+    node.worker = attribute.text;
   } else if (attribute.name == "pg_name") {
     node.pg_name = attribute.integer ? std::to_string(*attribute.integer) : attribute.text;
   }

@@ -35,7 +35,7 @@ struct NodeMessage {
   Number is_cpu_op, num_ops, comm_type, comm_size, comm_src, comm_dst, comm_tag;
   std::string pg_name;
   Number picoseconds, buffer_bytes, pass, stream, gpu_share;
-  std::string_view group_kind;
+  std::string_view group_kind, worker;
 };
 
 /// Takes a length and that many bytes off the front of `bytes`. Nothing if they end before that.

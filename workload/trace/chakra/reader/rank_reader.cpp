@@ -103,6 +103,7 @@ void RankReader::add(const NodeMessage& message, Node& node) {
     }
   } else if (message.is_cpu_op.value_or(0) != 0) {
     takes_time(NodeKind::kDelay);
+    if (!message.worker.empty()) add_work(message, node);
   } else if (type == NodeType::kCompute) {
     takes_time(NodeKind::kCompute);
     if (node.duration.is_zero() && message.num_ops > 0) note_once(NoteKind::kUntimed);
@@ -149,6 +150,16 @@ void RankReader::add_collective(const NodeMessage& message, Node& node) {
                        fmt::join(names_in(kCommunicationCauses), ", ")));
   }
   group.cause = *cause;
+}
+
+void RankReader::add_work(const NodeMessage& message, Node& node) {
+  const auto* kind = std::ranges::find(kWorkers, message.worker, &WorkerKind::name);
+  if (kind == kWorkers.end()) {
+    refuse(fmt::format("has {} {}; use host or offload", kWorkerKey, in_quotes(message.worker)));
+  }
+  node.kind = NodeKind::kWork;
+  join_channel(node, 0, message.stream.value_or(0), static_cast<int>(index_of(kind->worker)));
+  graph_.channels[node.channel].worker = kind->worker;
 }
 
 void RankReader::add_message(const NodeMessage& message, Node& node, NodeKind kind) {

@@ -35,6 +35,7 @@ class RankReader {
   void read_nodes(std::string_view bytes, const HeaderMessage& header, bool is_whole);
   void add(const NodeMessage& message, Node& node);
   void add_collective(const NodeMessage& message, Node& node);
+  void add_work(const NodeMessage& message, Node& node);
   void add_message(const NodeMessage& message, Node& node, NodeKind kind);
   Time duration_of(const NodeMessage& message) const;
   Bytes size_of(const NodeMessage::Number& given) const;

@@ -28,6 +28,7 @@ std::vector<ChannelEnd> ends_of(const Trace& trace, bool of_collectives) {
   std::vector<ChannelEnd> ends;
   for (const RankTrace& rank : trace.ranks) {
     for (const Channel& channel : rank.graph->channels) {
+      if (channel.kind == NodeKind::kWork) continue;
       if ((channel.kind == NodeKind::kCollective) == of_collectives) {
         ends.push_back({&rank, &channel});
       }
