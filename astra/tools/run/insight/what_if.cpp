@@ -23,8 +23,8 @@ class WhatIfVariants {
     return variant;
   }
 
-  void add_faster_compute() {
-    auto& form = add("compute twice as fast").job.form;
+  void add_faster_compute(std::string name) {
+    auto& form = add(std::move(name)).job.form;
     if (auto* model = std::get_if<ModelJob>(&form)) {
       model->plan.compute_scale /= 2;
     } else if (auto* trace = std::get_if<TraceJob>(&form)) {
@@ -119,10 +119,10 @@ std::vector<WhatIf> try_what_ifs(const UserJob& job, const Iteration& iteration,
     }
   }
   if (shape.gpus_per_domain > 1) double_rate(changes.add("twice NVLink").topology, Medium::kNvlink);
-  changes.add_faster_compute();
-  if (iteration.summary().wait_for(Worker::kHost) > iteration.total / 100) {
-    changes.add_fewer_launches();
-  }
+  const bool waits_for_host = iteration.summary().wait_for(Worker::kHost) > iteration.total / 100;
+  changes.add_faster_compute(waits_for_host ? "compute and the host twice as fast"
+                                            : "compute twice as fast");
+  if (waits_for_host) changes.add_fewer_launches();
   if (iteration.degrees.pp > 1 && iteration.schedule != kTraced) {
     for (const Schedule schedule : schedules_by(&ScheduleTraits::what_if_order)) {
       const ScheduleTraits& traits = traits_of(schedule);

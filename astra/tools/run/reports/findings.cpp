@@ -19,6 +19,8 @@ namespace {
 constexpr std::size_t kMostFindings = 3;
 /// Of the iteration. Less than this is not worth a reader's attention.
 constexpr double kLeastShare = 0.01;
+/// A longer wait than this is more than the host's stalls: it cannot keep up with the layers.
+constexpr double kHostBound = 0.25;
 
 std::string share_text(Time part, Time total) {
   return fmt::format("{:.0f}% of the iteration ({})", 100 * (part / total), readable(part));
@@ -27,6 +29,11 @@ std::string share_text(Time part, Time total) {
 std::string advice_on(Cause cause, const RunResult& run) {
   const ModelJob* model = run.job.model();
   const Degrees& degrees = run.degrees;
+  const bool within_layers = cause == Cause::kTp || cause == Cause::kCp || cause == Cause::kEp;
+  if (within_layers && run.summary().wait_for(Worker::kHost) / run.total > kHostBound) {
+    return "While the host sets the pace, shortening it would mostly lengthen the wait for the "
+           "host.";
+  }
   switch (cause) {
     case Cause::kTp:
       if (run.topology && degrees.tp > run.topology->shape.gpus_per_domain) {

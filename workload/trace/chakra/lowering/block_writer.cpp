@@ -1,7 +1,6 @@
 #include "workload/trace/chakra/lowering/block_writer.h"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 namespace astra::chakra {
@@ -20,6 +19,7 @@ BlockWriter::BlockWriter(const Graph& graph, std::vector<Route> routes, std::spa
         node.kind == NodeKind::kCollective && routes_[node.channel].sizes[node.place] == kNothing;
     states_.push_back({.kind = is_idle ? NodeKind::kMarker : node.kind,
                        .ordinal = node.kind == NodeKind::kReceive ? node.place + 1 : 0});
+    keeps_order_of_waits_ |= node.kind == NodeKind::kWork || node.gpu_share > 0;
   }
 }
 
@@ -101,11 +101,14 @@ void BlockWriter::settle_listed() {
     if (is_queued(kind_of(listed_[i]))) continue;
     for (const int need : graph_.dependencies_of(listed_[i])) list(need);
   }
-  std::ranges::sort(listed_, {}, [&](int node) {
-    // A rank waits for its workers last, so that they are not blamed for its collectives.
-    const bool is_work = kind_of(node) == NodeKind::kWork;
-    return std::tuple(is_work, states_[node].end - graph_.nodes[node].duration, node);
-  });
+  if (keeps_order_of_waits_) {
+    std::stable_partition(listed_.begin(), listed_.end(),
+                          [&](int node) { return is_queued(kind_of(node)); });
+  } else {
+    std::ranges::sort(listed_, {}, [&](int node) {
+      return std::pair(states_[node].end - graph_.nodes[node].duration, node);
+    });
+  }
   for (const int node : listed_) {
     State& state = states_[node];
     state.holds = hold_for(node) ? ++holds_ : std::max(state.holds, holds_before(node));

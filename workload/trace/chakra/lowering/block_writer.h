@@ -70,6 +70,8 @@ class BlockWriter {
   int computing_ = -1;
   int holds_ = 0;  ///< The computes and waits so far.
   bool imposed_order_ = false;
+  /// As its dependencies list them. In an export, what overlap costs depends on that order.
+  bool keeps_order_of_waits_ = false;
 };
 
 }  // namespace astra::chakra
