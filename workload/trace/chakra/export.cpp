@@ -192,7 +192,11 @@ class RankWriter {
   std::uint64_t queue(int communicator, NodeType type, const Label& label, const Fill& fill) {
     std::deque<std::uint64_t>& stream = unawaited_[communicator];
     if (!stream.empty()) holds_.push_back(stream.back());
-    const std::uint64_t id = add_node(type, program_.layers[label.layer], fill,
+    const auto fill_queued = [&](NodeBuilder& node) {
+      fill(node);
+      if (!stream.empty()) add_int64(node, kQueuedKey, 1);
+    };
+    const std::uint64_t id = add_node(type, program_.layers[label.layer], fill_queued,
                                       program_.communicators[communicator].worker != Worker::kNone);
     if (!stream.empty()) holds_.pop_back();
     return stream.emplace_back(id);

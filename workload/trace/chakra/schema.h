@@ -75,6 +75,7 @@ inline constexpr std::string_view kBufferKey = "simai_buffer_bytes";
 inline constexpr std::string_view kPassKey = "simai_pass";
 inline constexpr std::string_view kGroupKindKey = "simai_group_kind";
 inline constexpr std::string_view kStreamKey = "simai_stream";
+inline constexpr std::string_view kQueuedKey = "simai_queued";
 inline constexpr std::string_view kWorkerKey = "simai_worker";
 inline constexpr std::string_view kGpuShareKey = "simai_gpu_share_ppm";
 inline constexpr double kWholeGpu = 1e6;

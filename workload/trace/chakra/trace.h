@@ -31,6 +31,7 @@ struct Node {
   Collective collective = Collective::kAllReduce;
   Pass pass = Pass::kForward;
   bool size_is_share = false;  ///< The whole buffer is `size` from each rank of the group.
+  bool unawaited = false;      ///< An export says that the rank did not await the one before it.
   int name = 0;                ///< In `Trace::names`.
   int channel = 0;             ///< Of a collective, a message or work: in `Graph::channels`,
   int place = 0;               ///< and where it comes among that channel's nodes.

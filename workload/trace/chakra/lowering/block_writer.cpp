@@ -24,8 +24,11 @@ BlockWriter::BlockWriter(const Graph& graph, std::vector<Route> routes, std::spa
 }
 
 bool BlockWriter::share_stream(int earlier, int later) const {
+  const Node& first = graph_.nodes[earlier];
+  const Node& second = graph_.nodes[later];
+  if (keeps_order_of_waits_ && !(second.unawaited && second.place == first.place + 1)) return false;
   return is_queued(kind_of(later)) && is_queued(kind_of(earlier)) &&
-         graph_.nodes[earlier].channel == graph_.nodes[later].channel;
+         first.channel == second.channel;
 }
 
 void BlockWriter::start(int index, Time now) {

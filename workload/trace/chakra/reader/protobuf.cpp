@@ -82,6 +82,7 @@ void apply(const Attribute& attribute, NodeMessage& node) {
                                                          {"comm_type", &NodeMessage::comm_type},
                                                          {"comm_size", &NodeMessage::comm_size},
                                                          {kStreamKey, &NodeMessage::stream},
+                                                         {kQueuedKey, &NodeMessage::queued},
                                                          {kGpuShareKey, &NodeMessage::gpu_share},
                                                          {"comm_src", &NodeMessage::comm_src},
                                                          {"comm_dst", &NodeMessage::comm_dst},

@@ -34,7 +34,7 @@ struct NodeMessage {
 
   Number is_cpu_op, num_ops, comm_type, comm_size, comm_src, comm_dst, comm_tag;
   std::string pg_name;
-  Number picoseconds, buffer_bytes, pass, stream, gpu_share;
+  Number picoseconds, buffer_bytes, pass, stream, gpu_share, queued;
   std::string_view group_kind, worker;
 };
 

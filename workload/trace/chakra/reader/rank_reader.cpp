@@ -90,6 +90,7 @@ void RankReader::add(const NodeMessage& message, Node& node) {
     refuse(fmt::format("has type {}, and Chakra's types end at 9; mend it", message.type));
   }
   if (message.pass >= 0 && message.pass < kPasses) node.pass = static_cast<Pass>(*message.pass);
+  node.unawaited = message.queued.value_or(0) != 0;
   const auto takes_time = [&](NodeKind kind) {
     node.kind = kind;
     node.duration = duration_of(message);
