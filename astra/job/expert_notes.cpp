@@ -26,8 +26,7 @@ void note_expert_caveats(const Model& model, const TrainingPlan& plan, Notes& no
   }
   if (by_layer && !loads.ranks.empty() && plan.routing->layers.size() > 1) {
     notes.assume(
-        "layers are pooled: one rank stands for each layer's busiest, so it has the time of them "
-        "all, and more memory than any would");
+        "layers are pooled: one rank stands for the busiest of each, and has the time of them all");
   }
   const DispatcherTraits& dispatcher = traits_of(plan.dispatcher);
   if (dispatcher.kernels && plan.expert_tp() > 1) {

@@ -20,6 +20,9 @@ void read_expert_groups(const ExpertFields& fields, Experts& experts) {
     experts.top_groups = 1;
   }
   if (!fields.top_groups.given()) return;
+  if (experts.groups == 1 && !fields.groups.given()) {
+    throw InputError("the model's experts have no groups for --top-groups; add --expert-groups N");
+  }
   const int fewest = divide_up(experts.top_k, experts.count / experts.groups);
   experts.top_groups = fields.top_groups.get(whole(fewest, experts.groups)).value();
 }
@@ -52,6 +55,9 @@ ExpertFields::ExpertFields(Fields* owner)
           whole(1, 1024)),
       fp8(owner, "fp8-dispatch", "on|off",
           "deepep sends tokens in FP8 (default: off, as in Megatron)", one_of(kOnOrOff)),
+      fp8_gates(owner, "fp8-expert-gates", "on|off",
+                "keep the input of the experts' activation in FP8 (default: off)",
+                one_of(kOnOrOff)),
       fused(owner, "fused-experts", "on|off",
             "activation and quantisation are part of the experts' GEMMs", one_of(kOnOrOff)),
       groups(owner, "expert-groups", "N", "for node-limited routing (default: the model's)",
@@ -74,12 +80,13 @@ void ExpertFields::apply_to(Model& model, TrainingPlan& plan, std::uint64_t seed
   const FieldList routing{spread, tokens, capacity, pad};
   if (!model.experts) {
     refuse_with("a model without experts",
-                {dispatcher, sms, fp8, fused, groups, top_groups, routing});
+                {dispatcher, sms, fp8, fp8_gates, fused, groups, top_groups, routing});
     return;
   }
   dispatcher.apply_to(plan.dispatcher);
   sms.apply_to(plan.dispatch_sms);
   fp8.apply_to(plan.fp8_dispatch);
+  fp8_gates.apply_to(plan.fp8_expert_gates);
   fused.apply_to(plan.fused_experts);
   const DispatcherTraits& row = traits_of(plan.dispatcher);
   const std::string chosen = fmt::format("--dispatcher {}", row.name);

@@ -18,6 +18,7 @@ struct ExpertFields {
   Field<Dispatcher> dispatcher;
   Field<int> sms;
   Field<bool> fp8;
+  Field<bool> fp8_gates;
   Field<bool> fused;
   Field<int> groups;
   Field<int> top_groups;

@@ -86,6 +86,7 @@ struct TrainingPlan {
   bool fused_experts = false;  ///< Their activation and quantisation are part of their GEMMs.
   bool fp8_dispatch = false;   ///< Tokens go to their experts in 8 bits, if the dispatcher can.
   std::optional<int> dispatch_sms;  ///< For a dispatcher's own kernels, in place of its default.
+  bool fp8_expert_gates = false;    ///< The input of the experts' activation is kept in 8 bits.
 
   /// The model's layers on each virtual stage. If empty, they are spread evenly.
   std::vector<int> layout;

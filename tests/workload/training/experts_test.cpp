@@ -105,6 +105,10 @@ TEST(Routing, MemoryIsTheBusiestRanks) {
   // Each copy of a token leaves its input, both halves of the gate, and the activation.
   const double mean = MoeTrial::kTokens * 4 * 2 * (2048 + 3 * 1024);
   EXPECT_EQ((trial.layer().kept - balanced).real(), 2 * mean);
+  trial.plan.expert_skew = 1;
+  trial.plan.fp8_expert_gates = true;
+  EXPECT_EQ((balanced - trial.layer().kept).real(),
+            MoeTrial::kTokens * 4 * 2 * 1024 * (1 - 4.0 / 128));
 }
 
 TEST(Routing, HotRanksComputeLongerAndTheOthersWait) {
@@ -166,6 +170,10 @@ TEST(Routing, LayersArePooledByOrder) {
       table_of_two_experts("layer,expert,tokens\n3,0,60\n3,1,40\n4,0,2\n4,1,5\n4,1,3\n"));
   // The busiest has 1.2 in one layer and 1.6 in the other, where it is rank 1.
   EXPECT_THAT(expert_loads({.count = 2}, plan).ranks, ElementsAre(DoubleEq(0.6), DoubleEq(1.4)));
+  // Its memory holds both layers, unless each is a stage.
+  EXPECT_DOUBLE_EQ(expert_loads({.count = 2}, plan).fullest, (0.8 + 1.6) / 2);
+  plan.pp = 2;
+  EXPECT_DOUBLE_EQ(expert_loads({.count = 2}, plan).fullest, 1.6);
 }
 
 TEST(Routing, ABadTableIsRefusedAtItsLine) {

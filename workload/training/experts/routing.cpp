@@ -40,27 +40,46 @@ double normal_of(std::uint64_t hash) {
          std::cos(2 * std::numbers::pi * to_fraction(scramble(hash)));
 }
 
-Loads pooled_by_order(const std::vector<Loads>& layers, int ep, double capacity) {
-  Loads by_order(ep);
-  Loads most_uneven(ep);
-  Loads ranks(ep);
-  double highest = 0;
+/// For each layer, its ranks' loads after any dropping.
+std::vector<Loads> rank_loads(const std::vector<Loads>& layers, int ep, double capacity) {
+  std::vector<Loads> all;
   for (const Loads& layer : layers) {
     const std::size_t held = layer.size() / ep;
-    std::ranges::fill(ranks, 0);
+    Loads& ranks = all.emplace_back(ep);
     for (std::size_t expert = 0; expert < held * ep; ++expert) {
       ranks[expert / held] += std::min(layer[expert], capacity) / static_cast<double>(held);
     }
-    if (const double busiest = std::ranges::max(ranks); busiest > highest) {
-      highest = busiest;
-      most_uneven = ranks;
+  }
+  return all;
+}
+
+/// The highest mean load of any rank over a stage's share of the layers.
+double fullest_over_stages(const std::vector<Loads>& layers, int stages) {
+  const std::size_t span = std::max<std::size_t>(1, layers.size() / stages);
+  double fullest = 0;
+  for (std::size_t first = 0; first + span <= layers.size(); first += span) {
+    for (std::size_t rank = 0; rank < layers[first].size(); ++rank) {
+      double sum = 0;
+      for (std::size_t layer = first; layer < first + span; ++layer) sum += layers[layer][rank];
+      fullest = std::max(fullest, sum / static_cast<double>(span));
     }
+  }
+  return fullest;
+}
+
+Loads pooled_by_order(std::vector<Loads> layers) {
+  const Loads most_uneven = *std::ranges::max_element(
+      layers, {}, [](const Loads& ranks) { return std::ranges::max(ranks); });
+  const int ep = static_cast<int>(most_uneven.size());
+  Loads by_order(ep);
+  for (Loads& ranks : layers) {
     std::ranges::sort(ranks);
     for (int i = 0; i < ep; ++i) by_order[i] += ranks[i] / static_cast<double>(layers.size());
   }
   std::vector<int> order(ep);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](int rank) { return most_uneven[rank]; });
+  Loads ranks(ep);
   for (int i = 0; i < ep; ++i) ranks[order[i]] = by_order[i];
   return ranks;
 }
@@ -114,14 +133,16 @@ ExpertLoads expert_loads(const Experts& experts, const TrainingPlan& plan) {
                     layer.size(), experts.count));
   }
   const double capacity = routing.capacity.value_or(INFINITY);
-  Loads ranks = routing.layers.empty()
-                    ? with_one_hot_rank(std::min(plan.expert_skew, most_skew(experts, plan.ep)),
-                                        plan.ep, capacity)
-                    : pooled_by_order(routing.layers, plan.ep, capacity);
+  const double skew = std::min(plan.expert_skew, most_skew(experts, plan.ep));
+  std::vector<Loads> layers = routing.layers.empty()
+                                  ? std::vector<Loads>{with_one_hot_rank(skew, plan.ep, capacity)}
+                                  : rank_loads(routing.layers, plan.ep, capacity);
+  const double fullest = fullest_over_stages(layers, plan.pp);
+  Loads ranks = pooled_by_order(std::move(layers));
   const double mean = routing.capacity ? mean_load(ranks) : 1;
   if (std::ranges::min(ranks) == std::ranges::max(ranks)) return {.mean = mean};
   for (double& load : ranks) load /= mean;
-  return {std::move(ranks), mean};
+  return {.ranks = std::move(ranks), .mean = mean, .fullest = fullest / mean};
 }
 
 double most_skew(const Experts& experts, int ep) {

@@ -44,6 +44,9 @@ struct ExpertLoads {
   std::vector<double> ranks;
   double mean = 1;     ///< Over what the router chose: less where tokens drop, and more if padded.
   bool fixed = false;  ///< Known before the router has run.
+  /// The most that a rank gets on average over one stage's layers, in which others are busiest in
+  /// turn. It decides the memory.
+  double fullest = 1;
 
   double busiest() const;
 };

@@ -7,7 +7,7 @@
 #include "workload/training/layers/parts.h"
 
 // An expert layer as Megatron Core runs it on Transformer Engine, with a fused router and fused
-// permutations. Times are those of a rank with the mean load, and memory is the busiest rank's.
+// permutations. Times are those of a rank with the mean load, and memory is the fullest rank's.
 
 namespace astra {
 namespace {
@@ -36,7 +36,7 @@ class ExpertLayer {
   void begin_loaded(Operator op, Module module = Module::kExperts);
   void sort(int kernels, bool to_experts);
   void grouped_linear(double inputs, double outputs);
-  void keep_busiest(double bytes) { build_.keep(bytes * loads_.busiest()); }
+  void keep_fullest(double bytes) { build_.keep(bytes * loads_.fullest); }
 
   RankLayer& layer_;
   const Experts& experts_;
@@ -152,11 +152,15 @@ void ExpertLayer::run_experts() {
   begin_loaded(Operator::kExpertUp);
   if (casts_ends) build_.pointwise(cast, cast);
   grouped_linear(width_, gates * inner);
-  keep_busiest(layer_.as_operand(sorted_) + gates * activated);
+  const double gated = gates * activated;
+  const double stored =
+      plan_.fp8_expert_gates ? gated / 2 * format_of(Precision::kFp8Block).bytes() : gated;
+  keep_fullest(layer_.as_operand(sorted_) + stored);
 
   begin_loaded(Operator::kExpertActivation, Module::kExpertActivation);
-  if (!plan_.fused_experts) build_.pointwise((gates + 1) * activated, (2 * gates + 1) * activated);
-  keep_busiest(layer_.as_operand(activated));
+  if (!plan_.fused_experts) build_.pointwise(gated + activated, 2 * gated + activated);
+  if (plan_.fp8_expert_gates) build_.pointwise(gated + stored, stored + gated);
+  keep_fullest(layer_.as_operand(activated));
 
   begin_loaded(Operator::kExpertDown);
   grouped_linear(inner, width_);

@@ -15,6 +15,7 @@ Json experts_json(const ModelJob& job, const ClusterShape& cluster) {
   return {{"dispatcher", traits_of(plan.dispatcher).name},
           {"dispatch_sms", dispatch_sms(training_of(job, plan, cluster))},
           {"fp8_dispatch", dispatches_fp8(plan)},
+          {"fp8_gates", plan.fp8_expert_gates},
           {"fused", plan.fused_experts},
           {"groups", experts.groups},
           {"top_groups", experts.top_groups},

@@ -64,6 +64,10 @@ class FlagWriter {
     add("moe-permute-fusion");
     add("moe-router-fusion");
     if (plan_.fused_experts) add("use-transformer-engine-op-fuser");
+    if (plan_.fp8_expert_gates) {
+      written_.missing.emplace_back(
+          "activation_func_fp8_input_store, which only its configuration has");
+    }
     if (!row.kernels) return;
     add(fmt::format("moe-flex-dispatcher-backend {}", row.megatron_backend));
     add("moe-router-dtype fp32");
