@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <vector>
 
 #include "system/core/memory.h"
@@ -13,14 +14,16 @@ class StageLedgers {
  public:
   StageLedgers(const StageTotals& totals, int members, int iterations = 1);
 
-  /// The member was held from `from` to `until` by a collective that started at `started`.
-  void wait_for_collective(int member, Cause cause, int label, Time from, Time started,
-                           Time until) {
+  /// The member was held from `from` to `until` by a collective that started at `started`, and so
+  /// for that many `times`.
+  void wait_for_collective(int member, Cause cause, int label, Time from, Time started, Time until,
+                           std::int64_t times = 1) {
     if (until <= from) return;
     Ledger& ledger = ledgers_[member];
-    ledger[cause] += until - from;
-    if (started > from) ledger.peer_wait() += started - from;
-    entry(exposed_, label, member) += until - from;
+    const Time wait = (until - from) * times;
+    ledger[cause] += wait;
+    if (started > from) ledger.peer_wait() += (started - from) * times;
+    entry(exposed_, label, member) += wait;
   }
 
   /// The member waited from `from` to `until` for a message that was sent at `sent`.

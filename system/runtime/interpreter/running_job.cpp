@@ -68,8 +68,9 @@ void RunningJob::compute(int id, int label, Time duration, int load) {
   if (rank.slowed) taken = slowed(taken, rank.clock, slowdowns_[id]);
   if (rank.followed) recorder_->compute(id, label, rank.clock, taken);
   rank.clock += taken;
-  if (rank.metered) meters_[id].compute(taken);
-  if (taken != duration) ledgers_[rank.stage].extra_compute(rank.member, label, taken - duration);
+  if (rank.metered) meters_[id].compute(taken * rank.rounds);
+  if (taken == duration) return;
+  ledgers_[rank.stage].extra_compute(rank.member, label, (taken - duration) * rank.rounds);
 }
 
 void RunningJob::begin_iteration(Time at) {

@@ -51,6 +51,9 @@ class RunningJob : public EventHandler {
     bool followed = false;  ///< By the recorder.
     bool slowed = false;
     bool metered = false;  ///< Its overlap meter has a window open.
+    /// A shortcut may let one round of a loop stand for this many, in all but the clock. Such a
+    /// round only computes, meets peers and uses workers.
+    std::int64_t rounds = 1;
   };
 
   /// Runs a rank until one of the functions below returns false, or it calls `finish`. After a
@@ -81,7 +84,7 @@ class RunningJob : public EventHandler {
     if (rank.followed && routine != Activity::kNone)
       recorder_->run_routine(id, routine, rank.clock);
     rank.clock += duration;
-    if (rank.metered) meters_[id].compute(computes);
+    if (rank.metered) meters_[id].compute(computes * rank.rounds);
   }
   /// Queues a collective on the rank's stream. Returns false, to wait for it, unless `background`.
   bool issue(int id, int communicator, int operation, int label, bool background, double gpu_share);

@@ -23,7 +23,7 @@ void RunningJob::await_worker(int id, int communicator, int later) {
   Rank& rank = ranks_[id];
   const auto book = [&](int label, Time from, Time until) {
     ledgers_[rank.stage].wait_for_worker(rank.member, program_.communicators[communicator],
-                                         until - from);
+                                         (until - from) * rank.rounds);
     if (rank.followed) recorder_->wait_for_worker(id, communicator, label, from, until);
   };
   rank.clock = worker_stream(id, communicator).await(rank.clock, later, book);

@@ -26,6 +26,9 @@ struct Step {
 
   Kind kind;
   std::uint8_t depth = 0;  ///< Of a loop: how many loops are nested inside it.
+  /// Of a loop: its rounds depend on nothing but the clocks of one group, on communicator
+  /// `operation`, or of the rank alone if that is `kNoEntry`.
+  bool self_contained = false;
   int target = 0;
   int operation = 0;
   int label = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 
 #include "system/runtime/interpreter/running_job.h"
 
@@ -14,6 +15,7 @@ class EventRunner final : public RunningJob {
               std::span<const Operation> operations, int width)
       : RunningJob(context, job, code.manifest, operations, width),
         code_(code),
+        compute_varies_(context.compute_varies(job_)),
         rendezvous_(streams_.size()) {
     for (const StageCode& stage : code.stages) {
       loop_depth_ = std::max(loop_depth_, stage.loop_depth);
@@ -29,6 +31,12 @@ class EventRunner final : public RunningJob {
     int arrived = 0;
     int last = 0;  ///< The rank with the latest clock.
     Time last_arrival;
+  };
+
+  /// A rank's latest round of a self-contained loop.
+  struct Lap {
+    Time ended;
+    Time took;
   };
 
   void advance(int id) override {
@@ -71,8 +79,58 @@ class EventRunner final : public RunningJob {
       case Kind::kSend: send(id, step.target, step.operation); break;
       case Kind::kReceive: return receive(id, step.target);
       case Kind::kLoop:
-        next_steps_[id] -=
-            end_round(step, rounds_[static_cast<std::size_t>(id) * loop_depth_ + step.depth]);
+        if (step.self_contained && !compute_varies_) return end_contained_round(id, step);
+        next_steps_[id] -= end_round(step, round_of(id, step));
+    }
+    return true;
+  }
+
+  std::int64_t& round_of(int id, const Step& loop) {
+    return rounds_[static_cast<std::size_t>(id) * loop_depth_ + loop.depth];
+  }
+
+  Group group_of(int id, int communicator) const {
+    if (width_ == 1 || communicator == kNoEntry) return {id};
+    const Communicator& groups = program_.communicators[communicator];
+    const int place = ranks_[id].member / groups.stride % groups.size;
+    return {id - place * groups.stride, groups.stride, groups.size};
+  }
+
+  Rendezvous& rendezvous_of(int id, int communicator) {
+    return rendezvous_[memberships_[membership_index(id, communicator)].stream];
+  }
+
+  /// A group whose members all took equally long over a round stands as it did before it, so every
+  /// later round is the same. One more is run, and stands for all that are left. The members gather
+  /// here to find that out, which takes no time.
+  bool end_contained_round(int id, const Step& loop) {
+    Rank& rank = ranks_[id];
+    if (laps_.empty()) laps_.resize(ranks_.size());
+    laps_[id] = {rank.clock, rank.clock - laps_[id].ended};
+    std::int64_t& round = round_of(id, loop);
+    if (rank.rounds > 1) {
+      rank.clock += laps_[id].took * (std::exchange(rank.rounds, 1) - 1);
+      round = 0;
+      return true;
+    }
+    next_steps_[id] -= end_round(loop, round);
+    // The first round's start is not known.
+    const std::int64_t left = loop.count - round;
+    if (round < 2 || left < 2) return true;
+
+    const Group group = group_of(id, loop.operation);
+    if (group.size > 1) {
+      Rendezvous& met = rendezvous_of(id, loop.operation);
+      if (++met.arrived < group.size) return false;
+      met.arrived = 0;
+    }
+    bool repeats = true;
+    for (int i = 0; i < group.size; ++i) {
+      repeats &= !ranks_[group[i]].followed && laps_[group[i]].took == laps_[id].took;
+    }
+    for (int i = 0; i < group.size; ++i) {
+      if (repeats) ranks_[group[i]].rounds = left;
+      if (group[i] != id) release(group[i], Time());
     }
     return true;
   }
@@ -85,18 +143,18 @@ class EventRunner final : public RunningJob {
     }
     Rank& rank = ranks_[id];
     rank.wait = {Wait::Kind::kCollective, step.target, step.label};
-    Rendezvous& met = rendezvous_[memberships_[membership_index(id, step.target)].stream];
+    Rendezvous& met = rendezvous_of(id, step.target);
     if (met.arrived == 0 || rank.clock > met.last_arrival) met = {met.arrived, id, rank.clock};
     const auto [cause, stride, size, worker] = program_.communicators[step.target];
     if (++met.arrived < size) return false;
     met.arrived = 0;
 
-    const Group group{id - rank.member / stride % size * stride, stride, size};
+    const Group group = group_of(id, step.target);
     const Time due = met.last_arrival - step.slack;
     for (int i = 0; i < size; ++i) {
       const Rank& peer = ranks_[group[i]];
       ledgers_[rank.stage].wait_for_collective(peer.member, cause, step.label, peer.clock,
-                                               met.last_arrival - step.lead, due);
+                                               met.last_arrival - step.lead, due, peer.rounds);
       if (!peer.followed) continue;
       recorder_->wait_for_peer(group[i], met.last, step.target, step.label, peer.clock, due);
     }
@@ -129,10 +187,12 @@ class EventRunner final : public RunningJob {
   }
 
   const JobCode& code_;
+  bool compute_varies_;
   HugeVector<const Step*> next_steps_;  ///< By rank.
   HugeVector<Rendezvous> rendezvous_;   ///< By stream.
   int loop_depth_ = 0;
   std::vector<std::int64_t> rounds_;  ///< By rank, and then by the loop's depth.
+  std::vector<Lap> laps_;             ///< By rank.
 };
 
 }  // namespace

@@ -85,7 +85,8 @@ class ArbitraryProgram {
       } else if (kind <= 1) {
         for (Block& block : made) add_local(block);
       } else if (kind <= 3) {
-        for (Block& block : made) block.emplace_back(Repeat{layer(), between_(0, 3)});
+        for (Block& block : made)
+          block.emplace_back(Repeat{layer(), between_(0, 3) * between_(1, 2)});
       } else {
         const std::vector<BlockId> inner = blocks(depth - 1);
         const int count = between_(1, depth == 2 ? 12 : 3);

@@ -218,6 +218,19 @@ TEST(Workers, LayersWithAHostAndOverlapAreStillOneStep) {
   }
 }
 
+TEST(Workers, HostBoundLayersAreNotRunOneByOne) {
+  Program program = two_nodes();
+  program.loads = {{1, 2, 3}};
+  const BlockId layer =
+      program.add({on_worker(kOnHost, 900), on_gpu(100, 0), blocking(kOnTp, 400), Await{kOnHost}});
+  constexpr std::int64_t kLayers = 1'000'000'000;
+  program.stages = {program.add({Repeat{layer, kLayers}})};
+  const Result result = run_paced(Job{program}, true);
+  EXPECT_EQ(result.total, Time(900) * kLayers);
+  EXPECT_EQ(result.ledger_of(0).peer_wait(), Time(200) * kLayers);
+  EXPECT_EQ(result.ledger_of(0).worker_wait(), Time(900 - 300 - 400) * kLayers);
+}
+
 int some_between(int low, int high) {
   return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(low, high + 1));
 }

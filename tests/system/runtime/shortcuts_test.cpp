@@ -89,7 +89,7 @@ class RandomProgram {
   }
 
   BlockId chunk(bool reduces_gradients) {
-    Block block = {Repeat{layer(), dice_.between(1, 2)}};
+    Block block = {Repeat{layer(), dice_.among({1, 1, 2, 5})}};
     const int prefetched = dice_.among({0, 0, 1, 2});
     for (int axis = kDp; axis < kDp + prefetched; ++axis) {
       block.insert(block.begin(), collective(axis, label(), true));

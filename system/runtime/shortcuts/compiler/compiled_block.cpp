@@ -1,6 +1,7 @@
 #include "system/runtime/shortcuts/compiler/compiled_block.h"
 
 #include <algorithm>
+#include <optional>
 #include <span>
 
 namespace astra {
@@ -13,6 +14,22 @@ bool fuses(const Step& last, const Step& step) {
   if (step.kind == Kind::kDelay) return last.kind == Kind::kDelay || last.kind == Kind::kRendezvous;
   return step.kind == Kind::kRendezvous && last.kind == Kind::kRendezvous &&
          last.target == step.target && last.slack <= step.slack;
+}
+
+/// The one communicator on which a self-contained body meets, or `kNoEntry` if it meets on none.
+std::optional<int> group_containing(const CompiledBlock& body) {
+  using Kind = Step::Kind;
+  if ((body.used & (body.busy_before | body.busy_after)) != 0) return std::nullopt;
+  int group = kNoEntry;
+  for (const Step& step : body.steps) {
+    if (step.kind == Kind::kRendezvous && (group == kNoEntry || group == step.target)) {
+      group = step.target;
+    } else if (step.kind != Kind::kDelay && step.kind != Kind::kCompute &&
+               step.kind != Kind::kWork && step.kind != Kind::kAwaitWorker) {
+      return std::nullopt;
+    }
+  }
+  return group;
 }
 
 }  // namespace
@@ -31,9 +48,12 @@ void CompiledBlock::append_repeated(const CompiledBlock& body, std::int64_t coun
   const auto fuses_with_last = [&](const Step& step) { return fuses(body.steps.back(), step); };
   if (count > 1 && !std::ranges::all_of(body.steps, fuses_with_last)) {
     steps.insert(steps.end(), body.steps.begin(), body.steps.end());
+    const std::optional<int> group = group_containing(body);
     steps.push_back({.kind = Step::Kind::kLoop,
                      .depth = static_cast<std::uint8_t>(body.loop_depth),
+                     .self_contained = group.has_value(),
                      .target = static_cast<int>(body.steps.size()),
+                     .operation = group.value_or(kNoEntry),
                      .count = count});
     loop_depth = std::max(loop_depth, body.loop_depth + 1);
     return;
