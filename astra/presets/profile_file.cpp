@@ -111,6 +111,8 @@ ProfileFile read_profile_file(const TextFile& file) {
   if (root.find("protocol_overhead")) profile.protocol_overhead = common.protocol_overhead;
   if (root.find("ll128")) profile.ll128 = common.ll128;
   if (root.find("channels_per_nic")) profile.channels_per_nic = common.channels_per_nic;
+  if (root.find("planned_nic_gbps"))
+    profile.collectives["planned_nic_gbps"] = common.planned_nic_gbps;
   return profile;
 }
 

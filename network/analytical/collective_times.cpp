@@ -25,9 +25,11 @@ Time CollectiveTimes::compute_time(const Operation& operation, Sample& sample) {
   Time time;
   std::vector<const Pattern*> patterns;
   std::vector<int> pattern_ids;
+  Time unhidden;
   for (const Group& group : sample.groups) {
     const Plan& plan = planner_.plan(operation, group);
     time = std::max(time, plan.latency);
+    unhidden = std::max(unhidden, plan.latency + plan.hidden_latency);
     patterns.push_back(plan.pattern);
     pattern_ids.push_back(plan.pattern->id);
   }
@@ -38,8 +40,9 @@ Time CollectiveTimes::compute_time(const Operation& operation, Sample& sample) {
   for (const PhaseTime& phase : known->second) {
     time += phase.fill_latency +
             std::max(phase.least_duration, seconds(operation.size.real() * phase.seconds_per_byte));
+    unhidden += phase.fill_latency + phase.least_duration;
   }
-  return time;
+  return std::max(time, unhidden);
 }
 
 /// A generated fabric looks the same from GPUs that lie this far apart.

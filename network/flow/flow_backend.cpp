@@ -30,7 +30,8 @@ class FlowBackend final : public NetworkBackend {
     FluidNetwork network(queue, true);
     Stopwatch stopwatch(queue);
     const Footprint footprint = tracer_.trace(*plan.pattern, operation.groups[0], operation.stream);
-    network.start(network.add(footprint), plan.size, plan.latency, stopwatch, 0);
+    network.start(network.add(footprint), plan.size, plan.latency, stopwatch, 0,
+                  plan.hidden_latency);
     queue.run();
     return stopwatch.time(0);
   }
@@ -55,7 +56,8 @@ class FlowBackend final : public NetworkBackend {
   void start(int operation, int group, EventHandler& done, std::uint64_t token) override {
     const Run& run = runs_[runs_.id_of(operation, group)];
     if (faults_) faults_->apply_due_faults();
-    network_.start(run.transfer, run.plan->size, run.plan->latency, done, token);
+    network_.start(run.transfer, run.plan->size, run.plan->latency, done, token,
+                   run.plan->hidden_latency);
   }
 
   void prefetch(int operation, int group, int round) const override {

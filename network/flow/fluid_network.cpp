@@ -87,8 +87,9 @@ void FluidNetwork::reroute(TransferId id, const Footprint& footprint) {
 }
 
 void FluidNetwork::start(TransferId id, Bytes size, Time latency, EventHandler& done,
-                         std::uint64_t token) {
+                         std::uint64_t token, Time hidden_latency) {
   Transfer& transfer = transfers_[id];
+  transfer.earliest_end = hidden_latency;
   transfer.phase = 0;
   transfer.size = size;
   transfer.done = &done;
@@ -110,7 +111,8 @@ void FluidNetwork::begin_phase(std::uint64_t first_flow) {
   Transfer& transfer = transfers_[flows_[first_flow].transfer];
   const FlowPhase& phase = phase_of(transfer, transfer.phase);
   transfer.flows_left = phase.flows;
-  transfer.earliest_end = queue_.now() + phase.least_duration;
+  transfer.earliest_end =
+      queue_.now() + phase.least_duration + (transfer.phase == 0 ? transfer.earliest_end : Time());
   for (std::uint32_t i = phase.first_flow; i < phase.first_flow + phase.flows; ++i) {
     Flow& flow = flows_[i];
     flow.bytes_left = transfer.size.real() * flow.share;

@@ -26,7 +26,9 @@ class FluidNetwork {
   TransferId add(const Footprint& footprint);
 
   /// After `latency`, moves `size` through each phase in turn; then calls `done` with `token`.
-  void start(TransferId id, Bytes size, Time latency, EventHandler& done, std::uint64_t token);
+  /// The `hidden_latency` adds to the first phase's least duration.
+  void start(TransferId id, Bytes size, Time latency, EventHandler& done, std::uint64_t token,
+             Time hidden_latency = {});
 
   /// Moves a transfer to other links or rates, with the bytes that it has left if it is running.
   void reroute(TransferId id, const Footprint& footprint);
@@ -66,7 +68,7 @@ class FluidNetwork {
     std::uint32_t phase = 0;
     std::uint32_t flows_left = 0;
     Bytes size;
-    Time earliest_end;
+    Time earliest_end;  ///< Until the first phase begins, what adds to its least duration.
     EventHandler* done = nullptr;
     std::uint64_t token = 0;
   };

@@ -83,6 +83,9 @@ struct Plan {
   Bytes size;
   Time latency;  ///< All the time that the library adds. It passes before the first byte moves.
   std::string_view added_name;
+  /// What a ring's `latency` leaves out of its hops, since they pass while its bytes move. The
+  /// wires' latency hides none of it, so that it adds to the least time that they allow.
+  Time hidden_latency;
 
   std::string_view algorithm_name() const {
     return algorithm == Algorithm::kAdded ? added_name : name_of(kAlgorithms, algorithm);

@@ -56,7 +56,11 @@ std::vector<RingOrder> forced_rings(const Library& library, const Estimate& choi
 }  // namespace
 
 Planner::Planner(const ClusterShape& cluster, Library library, Notes& notes)
-    : cluster_(cluster), library_(std::move(library)), notes_(notes) {}
+    : cluster_(cluster), library_(std::move(library)), notes_(notes) {
+  if (const double gbps = library_.profile.planned_nic_gbps; gbps > 0) {
+    library_.tuning.planned_nic = gbps / 8;
+  }
+}
 
 const Plan& Planner::plan(Collective collective, Bytes size, const Group& group) {
   if (collective == Collective::kBarrier) return plan(Collective::kAllReduce, kBarrierSize, group);
@@ -82,9 +86,15 @@ const Plan& Planner::plan(Collective collective, Bytes size, const Group& group)
   const std::vector<RingOrder> rings = forced_rings(library_, choice, group.size);
   if (!rings.empty()) note_rings_taken(collective, group, notes_);
   const double wire_us = size.real() * pattern->second.wire_us_per_byte;
-  return plans_[key] = {choice.algorithm, choice.protocol, &pattern->second.pattern, size,
-                        library_latency(collective, size, group_shape, choice, wire_us, library_,
-                                        most_exits(rings, group_shape))};
+  const int exits = most_exits(rings, group_shape);
+  return plans_[key] = {.algorithm = choice.algorithm,
+                        .protocol = choice.protocol,
+                        .pattern = &pattern->second.pattern,
+                        .size = size,
+                        .latency = library_latency(collective, size, group_shape, choice, wire_us,
+                                                   library_, exits),
+                        .hidden_latency = hidden_latency(collective, group_shape, choice, wire_us,
+                                                         library_, exits)};
 }
 
 const Plan& Planner::plan(const Operation& operation, const Group& group) {

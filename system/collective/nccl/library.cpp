@@ -26,6 +26,9 @@ Tuning tuning_of(const JsonValue& root, const std::string& generation) {
   const JsonValue latency = root["latency_us"];
   const JsonValue derating = root["tree_derating"];
   const JsonValue gpu = root["generations"][generation];
+  const auto planned = [&](std::string_view key) {
+    return gpu.find(key) ? gpu[key].number(1, 1e6) : 0;
+  };
   return {.ring = read_latency(latency["ring"]),
           .tree = read_latency(latency["tree"]),
           .nvls = read_latency(latency["nvls"]),
@@ -45,7 +48,9 @@ Tuning tuning_of(const JsonValue& root, const std::string& generation) {
           .ring_ll128_cap = read_triple(gpu["ring_ll128_cap"]),
           .tree_ll128_cap = read_triple(gpu["tree_ll128_cap"]),
           .tree_cap = read_triple(gpu["tree_cap"]),
-          .nvls_tree_cap = read_triple(gpu["nvls_tree_cap"])};
+          .nvls_tree_cap = read_triple(gpu["nvls_tree_cap"]),
+          .planned_nvlink = planned("planned_nvlink"),
+          .planned_nic = planned("planned_nic")};
 }
 
 }  // namespace
@@ -71,8 +76,8 @@ Profile read_profile(const TextFile& file, Profile base) {
   const JsonValue root = JsonValue::parse(file);
   root.allow_schema(kProfileSchema);
   std::vector<std::string_view> keys = names_in(kProfileConstants);
-  keys.insert(keys.end(), {"protocol_overhead", "channels_per_nic", "ll128", "gpus", "stacks",
-                           "source", "schema"});
+  keys.insert(keys.end(), {"protocol_overhead", "channels_per_nic", "ll128", "planned_nic_gbps",
+                           "gpus", "stacks", "source", "schema"});
   root.allow_keys(keys);
   base.name = file.name;
   read_constants(root, kProfileConstants, base);
@@ -81,6 +86,8 @@ Profile read_profile(const TextFile& file, Profile base) {
     base.channels_per_nic = value->integer(1, 64);
   }
   if (const auto value = root.find("ll128")) base.ll128 = value->boolean();
+  if (const auto value = root.find("planned_nic_gbps"))
+    base.planned_nic_gbps = value->number(1, 1e6);
   return base;
 }
 

@@ -44,6 +44,10 @@ struct Tuning {
   ByNodes tree_ll128_cap;
   ByNodes tree_cap;
   ByNodes nvls_tree_cap;
+  /// The links of the generation's usual server, which stand in for the cluster's unless they are
+  /// 0. The tuner misjudges, so that a faster link could otherwise lead it to a slower choice.
+  double planned_nvlink = 0;
+  double planned_nic = 0;
 };
 
 Tuning read_tuning(const TextFile& file, const std::string& generation);
@@ -74,6 +78,7 @@ struct Profile {
   double transport_us = 0;       ///< What the NIC's software adds to each such hop.
   double flush_us = 0;           ///< What it adds besides under the Simple protocol.
   bool ll128 = true;             ///< The transport delivers 128 bytes at once, as LL128 needs.
+  double planned_nic_gbps = 0;   ///< If not 0, it stands in for the tuning's `planned_nic`.
 };
 
 inline constexpr auto kProfileConstants = std::to_array<Constant<Profile>>({

@@ -97,15 +97,18 @@ double copy_us(Collective collective, Bytes size, const GroupShape& group, const
   }
 }
 
+double exposed_hops_us(const ChainLatency& chain, const Estimate& choice, double wire_us) {
+  const double hops = chain.inside + chain.across;
+  return choice.algorithm == Algorithm::kRing ? std::hypot(hops, wire_us) - wire_us : hops;
+}
+
 Time latency_with(const ChainLatency& chain, Collective collective, Bytes size,
                   const GroupShape& group, const Estimate& choice, double wire_us,
                   const Profile& profile) {
-  const double hops = chain.inside + chain.across;
-  const double exposed_hops =
-      choice.algorithm == Algorithm::kRing ? std::hypot(hops, wire_us) - wire_us : hops;
   const double filling = std::sqrt(ramp_us(size, choice, chain, profile) * wire_us);
-  return microseconds(profile.latency_scale * (profile.launch_us + exposed_hops + filling +
-                                               copy_us(collective, size, group, choice, profile)));
+  return microseconds(profile.latency_scale *
+                      (profile.launch_us + exposed_hops_us(chain, choice, wire_us) + filling +
+                       copy_us(collective, size, group, choice, profile)));
 }
 
 }  // namespace
@@ -158,6 +161,13 @@ Time library_latency(Collective collective, Bytes size, const GroupShape& group,
                      int ring_exits) {
   return latency_with(longest_chain(collective, group, choice, library, ring_exits), collective,
                       size, group, choice, wire_us, library.profile);
+}
+
+Time hidden_latency(Collective collective, const GroupShape& group, const Estimate& choice,
+                    double wire_us, const Library& library, int ring_exits) {
+  const ChainLatency chain = longest_chain(collective, group, choice, library, ring_exits);
+  const double hidden = exposed_hops_us(chain, choice, 0) - exposed_hops_us(chain, choice, wire_us);
+  return microseconds(library.profile.latency_scale * std::max(0.0, hidden));
 }
 
 Time added_latency(Collective collective, Bytes size, const GroupShape& group, Protocol protocol,

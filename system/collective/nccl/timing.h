@@ -36,7 +36,10 @@ double wire_us_per_byte(const Pattern& pattern, const GroupShape& group,
 Time library_latency(Collective collective, Bytes size, const GroupShape& group,
                      const Estimate& choice, double wire_us, const Library& library,
                      int ring_exits = 0);
-/// The same for an added algorithm, whose L comes from its edges.
+/// The part of L that `library_latency` leaves out, as it passes during W.
+Time hidden_latency(Collective collective, const GroupShape& group, const Estimate& choice,
+                    double wire_us, const Library& library, int ring_exits);
+/// `library_latency` for an added algorithm, whose L comes from its edges.
 Time added_latency(Collective collective, Bytes size, const GroupShape& group, Protocol protocol,
                    const HopCount& hops, double wire_us, const Library& library);
 

@@ -22,6 +22,8 @@ int floor_log2(std::int64_t value) {
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(value))) - 1;
 }
 
+double planned(double usual, Rate own) { return usual > 0 ? usual : in_gigabytes_per_second(own); }
+
 class Tuner {
  public:
   Tuner(Collective collective, Bytes size, const GroupShape& group, const ClusterShape& cluster,
@@ -35,8 +37,9 @@ class Tuner {
         local_(divide_up(ranks_, nodes_)),
         nics_(group.nics),
         scale_(std::min(nodes_, 3) - 1),
-        nvlink_(kUsableNvlink * in_gigabytes_per_second(cluster.nvlink)),
-        nic_(std::min(kUsableNic * in_gigabytes_per_second(cluster.nic), tuning.network_channel)) {
+        nvlink_(kUsableNvlink * planned(tuning.planned_nvlink, cluster.nvlink)),
+        nic_(std::min(kUsableNic * planned(tuning.planned_nic, cluster.nic),
+                      tuning.network_channel)) {
     search_channels();
   }
 
