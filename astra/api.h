@@ -18,6 +18,7 @@
 #include "astra/run/traffic.h"
 #include "network/packet/congestion/congestion_control.h"
 #include "system/collective/algorithms/added_algorithm.h"
+#include "workload/compute/kernel_times.h"
 
 namespace astra {
 

@@ -52,6 +52,7 @@ std::vector<po::option> parse(std::vector<std::string> words, const Form& form) 
 }
 
 void fill(const Form& form, const std::vector<po::option>& options) {
+  AnyField* last = nullptr;
   for (const po::option& option : options) {
     const std::string value = option.value.empty() ? "" : option.value[0];
     if (option.position_key < 0) {
@@ -60,8 +61,11 @@ void fill(const Form& form, const std::vector<po::option>& options) {
         throw InputError(fmt::format("{} is given twice; keep one", field.flag()));
       }
       field.add(value);
+      last = &field;
     } else if (form.operands != nullptr && form.operands->words.size() < form.operands->most) {
       form.operands->words.push_back(value);
+    } else if (last != nullptr && last->is_repeatable()) {
+      last->add(value);
     } else {
       throw InputError(fmt::format("{} follows no option; see --help", in_quotes(value)));
     }

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <sstream>
 
 #include "astra/job/documents.h"
 #include "astra/presets/models.h"
+#include "workload/compute/kernel_times.h"
 #include "workload/compute/operator_times.h"
 #include "workload/text/aicb_log.h"
 #include "workload/text/aicb_workload.h"
@@ -87,6 +89,15 @@ std::string schedule_help() {
   return fmt::format("{}, or SimAI's {}", fmt::join(names_in(kSchedules), ", "), kFormula);
 }
 
+std::vector<std::string> ModelFields::kernel_tables() const {
+  std::vector<std::string> paths;
+  for (const std::string& text : kernel_times.texts()) {
+    std::istringstream list(text);
+    for (std::string path; std::getline(list, path, ',');) paths.push_back(path);
+  }
+  return paths;
+}
+
 UserJob read_workload_job(const JobFields& fields, Notes& notes) {
   const std::string path = fields.workload.required("-w FILE, or -m MODEL");
   // An AICB log takes --ep.
@@ -148,6 +159,8 @@ ModelJob read_model_job(const JobFields& fields, const GpuSpec& gpu, int gpus,
   plan.embedding_slot = model.embedding_slot.given();
   plan.loss_slot = model.loss_slot.given();
   model.state.apply_to(job.model, plan);
+  model.kernel_times.blame(
+      [&] { use_kernel_times(job.platform.accelerator, model.kernel_tables(), notes); });
   job.tokens = model.tokens.get();
   if (!job.model.experts && (plan.etp || plan.expert_skew > 1)) {
     throw InputError("--etp and --expert-skew need a model with experts; leave them out");

@@ -82,8 +82,13 @@ struct ModelFields : Fields {
                         "the embedding takes a layer's place in the pipeline"};
   Switch loss_slot{this, "loss-slot", "so does the loss"};
   StateFields state{this};
+  TextField kernel_times{this, "kernel-times", "FILE...",
+                         "tables of measured GEMM and attention times, which correct the model's"};
   Field<double> tokens{this, "tokens", "N",
                        "give the days to train on this many, such as 15T or 300e9", read_tokens};
+
+  /// The paths of `kernel_times`, which a study or a jobs file joins with commas.
+  std::vector<std::string> kernel_tables() const;
 };
 
 /// How a model is spread, apart from what text workloads take too.

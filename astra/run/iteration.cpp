@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "astra/job/kernel_coverage.h"
 #include "network/faults/faults.h"
 #include "workload/training/lowering.h"
 #include "workload/training/plan_check.h"
@@ -39,6 +40,7 @@ Iteration run_in_its_form(const UserJob& job, const Topology& topology, const Se
   Iteration iteration = model_iteration(model.model, model.plan, topology, model.platform, settings,
                                         notes, model.measured);
   note_plan_caveats(model.model, model.plan, model.platform, *iteration.memory, notes);
+  note_kernel_coverage(model, model.plan, topology.shape, notes);
   return iteration;
 }
 

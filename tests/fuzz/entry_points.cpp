@@ -21,6 +21,7 @@
 #include "network/faults/faults.h"
 #include "network/formats/formats.h"
 #include "system/input/text/quantity.h"
+#include "workload/compute/kernel_table.h"
 #include "workload/compute/operator_times.h"
 #include "workload/model/model_reader.h"
 #include "workload/text/aicb_workload.h"
@@ -79,9 +80,10 @@ void fuzz_lists(const std::string& bytes, const Folder& /*folder*/) {
     const TextFile file = decode_text("f", bytes);
     Notes notes;
     Topology topology;
-    each_may_refuse([&] { const BusbwTable table(file); },
-                    [&] { read_operator_times(file, notes); }, [&] { read_flows(file, 1024); },
-                    [&] { apply_simai_conf(file, topology, notes); });
+    each_may_refuse(
+        [&] { const BusbwTable table(file); }, [&] { read_operator_times(file, notes); },
+        [&] { read_kernel_table(file, {.tflops = 1, .fp8_tflops = 1}, notes); },
+        [&] { read_flows(file, 1024); }, [&] { apply_simai_conf(file, topology, notes); });
   });
 }
 

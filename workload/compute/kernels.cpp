@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "workload/compute/kernel_times.h"
+
 namespace astra {
 namespace {
 
@@ -101,6 +103,11 @@ double attention_seconds(const Accelerator& gpu, const FusedAttention& attention
          scores * score / held(gpu, gpu.attention_efficiency, kernels.attention);
 }
 
+double correction_of(const Accelerator& gpu, FusedAttention attention, bool backward) {
+  attention.fp8 = attention.fp8 && gpu.fp8_tflops > 0;
+  return gpu.measured ? gpu.measured->correction(attention, backward) : 1;
+}
+
 }  // namespace
 
 Time gemm_time(const Accelerator& gpu, const Gemm& gemm) {
@@ -114,17 +121,20 @@ Time gemm_time(const Accelerator& gpu, const Gemm& gemm) {
       kAccumulationExposed * streaming_seconds(gpu, batch * m * n * (output_bytes - 2));
   // A small kernel first lays out a grouped one's products.
   const double start = (grouped ? 2 : 1) * kKernelStartSeconds;
-  return seconds(start + side_by_side(arithmetic, memory) + accumulation);
+  const double correction =
+      gpu.measured ? gpu.measured->correction({m, n, k, batch, precision, 2, grouped}) : 1;
+  return seconds(correction * (start + side_by_side(arithmetic, memory)) + accumulation);
 }
 
 Time attention_time(const Accelerator& gpu, const FusedAttention& attention) {
-  return seconds(attention_seconds(gpu, attention, 1, 1));
+  return seconds(attention_seconds(gpu, attention, 1, 1) * correction_of(gpu, attention, false));
 }
 
 Time attention_backward_time(const Accelerator& gpu, const FusedAttention& attention) {
   const double bytes = kBackwardBytes * attention.heads * attention.queries * attention.width;
-  return seconds(attention_seconds(gpu, attention, kBackwardProducts, kBackwardSoftmax)) +
-         streaming_time(gpu, bytes / 2) * 2;
+  const double around = 2 * kKernelStartSeconds + streaming_seconds(gpu, bytes);
+  return seconds((attention_seconds(gpu, attention, kBackwardProducts, kBackwardSoftmax) + around) *
+                 correction_of(gpu, attention, true));
 }
 
 Time streaming_time(const Accelerator& gpu, double bytes) {

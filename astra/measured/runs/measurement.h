@@ -41,7 +41,8 @@ struct TrainingRun {
 /// All that a prediction may read.
 struct RunSetup {
   Topology topology;
-  std::variant<CollectiveRun, TrainingRun> work;
+  /// Neither for a single kernel, which is not replayed.
+  std::variant<CollectiveRun, TrainingRun, std::monostate> work;
 
   const CollectiveRun* collective() const { return std::get_if<CollectiveRun>(&work); }
   const TrainingRun* training() const { return std::get_if<TrainingRun>(&work); }

@@ -91,9 +91,10 @@ void refuse_with(std::string_view chosen, const FieldList& others) {
 std::vector<std::string> words_of(const FieldList& fields) {
   std::vector<std::string> words;
   for (const AnyField* field : fields) {
-    if (!field->given()) continue;
-    words.push_back(field->flag());
-    if (!field->is_switch()) words.push_back(field->text());
+    for (const std::string& text : field->texts()) {
+      words.push_back(field->flag());
+      if (!field->is_switch()) words.push_back(text);
+    }
   }
   return words;
 }

@@ -139,10 +139,10 @@ std::string calibration_csv(const std::vector<Fit>& fits) {
 }  // namespace
 
 Reports reports_of(const CalibrateRequest& /*request*/, const Calibration& calibration,
-                   Notes& /*notes*/) {
+                   Notes& notes) {
   const auto& [fits, profile] = calibration;
   return {{{"profile.json", profile_json(profile)}, {"calibration.csv", calibration_csv(fits)}},
-          calibration_table(fits),
+          calibration_table(fits) + note_lines(notes),
           calibration_json(fits)};
 }
 

@@ -1,7 +1,12 @@
 #include "astra/tools/calibrate/tool.h"
 
+#include <algorithm>
+#include <map>
+
+#include "astra/measured/runs/kernel_rows.h"
 #include "astra/measured/runs/measurement_file.h"
 #include "astra/run/backends.h"
+#include "astra/tools/calibrate/kernel_fit.h"
 
 namespace astra {
 namespace {
@@ -22,6 +27,32 @@ std::vector<Measurement> measurements_of(const CalibrateRequest& request, Notes&
   };
   for_each_file(request.files.words, read, notes);
   return all;
+}
+
+bool names_kernel_table(const std::string& path) {
+  const std::string name = lower_case(path);
+  return (name.ends_with(".csv") || name.ends_with(".tsv")) &&
+         is_kernel_table(read_text_file(path));
+}
+
+/// One for each GPU.
+std::vector<Fit> kernel_fits(const CalibrateRequest& request, const std::string& profile,
+                             const CalibrationOptions& options, Notes& notes) {
+  refuse_with("tables of kernels", {request.network.topology, request.unsaid});
+  std::map<std::string, std::pair<Accelerator, std::vector<KernelRow>>> by_gpu;
+  for (const std::string& path : request.files.words) {
+    if (!names_kernel_table(path)) {
+      throw InputError({path}, "kernels are fitted by themselves; fit this next, with --profile");
+    }
+    const Accelerator gpu = gpu_of_kernels(path, request.gpu.get(), profile, notes);
+    const KernelTable table = read_kernel_table(read_text_file(path), gpu, notes);
+    auto& [owner, rows] = by_gpu[gpu.name];
+    owner = gpu;
+    rows.insert(rows.end(), table.rows.begin(), table.rows.end());
+  }
+  std::vector<Fit> fits;
+  for (const auto& [name, of] : by_gpu) fits.push_back(fit_kernels(of.second, of.first, options));
+  return fits;
 }
 
 }  // namespace
@@ -49,8 +80,12 @@ Calibration run_tool(const CalibrateRequest& request, Context& context) {
                                 : ProfileFile{};
   CalibrationOptions options{.from_neutral = request.from_neutral.given()};
   request.pull.apply_to(options.pull);
+  const bool of_kernels = std::ranges::any_of(request.files.words, names_kernel_table);
+  if (!of_kernels) refuse_with("runs and logs", request.gpu);
   const std::vector<Fit> fits =
-      calibrate(measurements_of(request, context.notes), settings, options, context.notes);
+      of_kernels
+          ? kernel_fits(request, settings.profile, options, context.notes)
+          : calibrate(measurements_of(request, context.notes), settings, options, context.notes);
   return {fits, with_fits(start, fits)};
 }
 

@@ -13,13 +13,14 @@ namespace astra {
 struct CalibrateRequest : Fields {
   static constexpr std::string_view kUsage =
       R"(Fits the constants of GPUs and software stacks to measurements, and writes a profile.json that
---profile takes. A FILE is a table of training runs or of collectives, nccl-tests output,
+--profile takes. A FILE is a table of training runs, collectives or kernels, nccl-tests output,
 an AICB log, msprof's communication.json, or a folder of those.
 
 Usage: simai calibrate FILE... [-n TOPOLOGY] [-o DIR] [options]
 )";
 
   Operands files{SIZE_MAX};
+  TextField gpu{this, "gpu", "NAME", "that tables of kernels are of (default: as their names say)"};
   Switch from_neutral{this, "from-neutral",
                       "start from what is assumed of an unmeasured GPU or stack"};
   Field<double> pull{this, "pull", "W",

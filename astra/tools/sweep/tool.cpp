@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "astra/job/kernel_coverage.h"
 #include "astra/job/memory_use.h"
 #include "astra/presets/presets.h"
 #include "astra/run/backends.h"
@@ -23,6 +24,9 @@ std::uint64_t add_cluster(SweepResult& sweep, std::string name, Topology topolog
   inputs = digest(text, inputs);
   for (const std::string& path : {topology.gpu.file, topology.gpu.transport}) {
     if (lower_case(path).ends_with(".json")) inputs = digest(read_text_file(path).text, inputs);
+  }
+  for (const std::string& path : request.job.model.kernel_tables()) {
+    inputs = digest(read_text_file(path).text, inputs);
   }
   std::vector<TrainingPlan> plans = list_plans(job, topology.shape, request.axes.space());
   sweep.clusters.push_back(
@@ -91,6 +95,7 @@ void note_results(const SweptCluster& cluster, const Ranking& ranking, Notes& no
   }
   if (!winner.last().message.empty()) notes.warn(winner.last().message);
   note_plan_caveats(cluster.job.model, winner.plan, cluster.job.platform, {}, notes);
+  note_kernel_coverage(cluster.job, winner.plan, cluster.topology.shape, notes);
 }
 
 }  // namespace

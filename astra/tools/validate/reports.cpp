@@ -16,8 +16,8 @@
 namespace astra {
 namespace {
 
-bool of_collectives(const Validation& validation) {
-  return validation.measurements.at(0).run.collective() != nullptr;
+bool of_training(const Validation& validation) {
+  return validation.measurements.at(0).run.training() != nullptr;
 }
 
 std::string csv_line(std::vector<std::string> cells) {
@@ -103,9 +103,9 @@ std::string validation_json(const Validation& validation) {
 
 /// Predicted against measured time.
 std::string validation_svg(const Validation& validation) {
-  const bool collectives = of_collectives(validation);
-  const auto in_unit = collectives ? in_microseconds : in_seconds;
-  const std::string_view unit = collectives ? "µs" : "s";
+  const bool brief = !of_training(validation);
+  const auto in_unit = brief ? in_microseconds : in_seconds;
+  const std::string_view unit = brief ? "µs" : "s";
   std::map<std::string, std::vector<ChartPoint>> sets;
   for (std::size_t i = 0; i < validation.measurements.size(); ++i) {
     const Measurement& row = validation.measurements[i];
@@ -113,11 +113,14 @@ std::string validation_svg(const Validation& validation) {
     sets[row.labels.set].push_back(
         {in_unit(*row.time), in_unit(validation.forecasts[i].time), row_name(row)});
   }
-  Chart chart{.title = fmt::format("Predicted against measured {} time",
-                                   collectives ? "collective" : "iteration"),
-              .x = {fmt::format("measured ({})", unit), Scale::kLog},
-              .y = {fmt::format("predicted ({})", unit), Scale::kLog},
-              .diagonal = true};
+  Chart chart{
+      .title = fmt::format("Predicted against measured {} time",
+                           !brief                                                   ? "iteration"
+                           : validation.measurements[0].run.collective() != nullptr ? "collective"
+                                                                                    : "kernel"),
+      .x = {fmt::format("measured ({})", unit), Scale::kLog},
+      .y = {fmt::format("predicted ({})", unit), Scale::kLog},
+      .diagonal = true};
   for (auto& [set, points] : sets) chart.series.push_back({set, std::move(points)});
   return chart_svg(chart);
 }
@@ -125,26 +128,26 @@ std::string validation_svg(const Validation& validation) {
 }  // namespace
 
 std::string validation_csv(const Validation& validation) {
-  const bool collectives = of_collectives(validation);
+  const bool brief = !of_training(validation);
   std::vector<std::string> times;
   std::vector<std::string> memories;
   for (const auto& [time, memory] : validation.forecasts) {
-    times.push_back(collectives ? fmt::format("{:.3f}", in_microseconds(time))
-                                : fmt::format("{:.6f}", in_seconds(time)));
+    times.push_back(brief ? fmt::format("{:.3f}", in_microseconds(time))
+                          : fmt::format("{:.6f}", in_seconds(time)));
     memories.push_back(fmt::format("{:.3f}", in_gibibytes(memory)));
   }
   CsvTable table = validation.table;
-  table.set_column(collectives ? "predicted_us" : "predicted_s", std::move(times));
-  if (!collectives) table.set_column("predicted_memory_gb", std::move(memories));
+  table.set_column(brief ? "predicted_us" : "predicted_s", std::move(times));
+  if (!brief) table.set_column("predicted_memory_gb", std::move(memories));
   std::string text = csv_line(table.columns);
   for (const CsvTable::Row& row : table.rows) text += csv_line(row.cells);
   return text;
 }
 
-Reports reports_of(const ValidateRequest& request, const Validation& validation, Notes& /*notes*/) {
+Reports reports_of(const ValidateRequest& request, const Validation& validation, Notes& notes) {
   std::filesystem::path name = request.csv_path().filename();
   Reports reports{{{name, validation_csv(validation)}},
-                  validation_table(validation, request.worst.value()),
+                  validation_table(validation, request.worst.value()) + note_lines(notes),
                   validation_json(validation)};
   if (request.plot)
     reports.files.push_back({name.replace_extension("svg"), validation_svg(validation)});

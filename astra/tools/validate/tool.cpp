@@ -2,9 +2,24 @@
 
 #include <fmt/core.h>
 
+#include "astra/measured/runs/kernel_rows.h"
 #include "astra/run/backends.h"
 
 namespace astra {
+namespace {
+
+Validation validate_kernels(const TextFile& file, const Accelerator& gpu, Notes& notes) {
+  KernelTable table = read_kernel_table(file, gpu, notes);
+  Validation validation{std::move(table.csv)};
+  for (const KernelRow& row : table.rows) {
+    validation.measurements.push_back({{.work = std::monostate()}, labels_of(row), row.time});
+    validation.forecasts.push_back({row.predicted(gpu)});
+  }
+  validation.accuracy = accuracy_of(validation.measurements, validation.forecasts);
+  return validation;
+}
+
+}  // namespace
 
 Form ValidateRequest::form() {
   return {{{"Prediction",
@@ -40,7 +55,13 @@ Validation run_tool(const ValidateRequest& request, Context& context) {
       read_settings(request.network, context, {std::string(kAnalyticalBackend.name)});
   request.worst.check();
   Notes& notes = context.notes;
-  Validation validation{read_run_table(read_text_file(request.table.words[0]), notes)};
+  const TextFile file = read_text_file(request.table.words[0]);
+  if (is_kernel_table(file)) {
+    return validate_kernels(
+        file, gpu_of_kernels(file.name, request.gpu.get(), settings.profile, notes), notes);
+  }
+  refuse_with("a table of runs", request.gpu);
+  Validation validation{read_run_table(file, notes)};
   validation.measurements = read_measurements(validation.table, notes);
   validation.forecasts = replay_all(validation.measurements, settings, notes);
   validation.accuracy = accuracy_of(validation.measurements, validation.forecasts);

@@ -12,8 +12,8 @@ namespace astra {
 
 struct ValidateRequest : Fields {
   static constexpr std::string_view kUsage =
-      R"(Predicts each row of a table of training runs or collectives, and prints the errors against the
-times that it holds. docs/calibration.md lists the columns.
+      R"(Predicts each row of a table of training runs, collectives or kernels, and prints the errors
+against the times that it holds. docs/calibration.md lists the columns.
 
 Usage: simai validate RUNS.csv [-o OUT.csv] [options]
 )";
@@ -21,6 +21,7 @@ Usage: simai validate RUNS.csv [-o OUT.csv] [options]
   Operands table{1};
   TextField csv{this, "output,o", "FILE",
                 "the table with its predictions (default: results/validation.csv)", "results/"};
+  TextField gpu{this, "gpu", "NAME", "that a table of kernels is of (default: as its name says)"};
   Switch plot{this, "plot", "also draw predicted against measured, as an SVG file beside it"};
   Field<int> worst{
       this, "worst", "N", "how many of the worst rows to print (default: 10)", whole(0, 1 << 30),

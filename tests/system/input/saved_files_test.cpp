@@ -51,6 +51,8 @@ constexpr auto kSavedFormats = std::to_array<SavedFormat>({
     {"Runs", kTyped | kTabulated, "validate FILE",
      "gpu\tgpus_per_node\tnodes\tranks\tcollective\tsize_bytes\ttime_us\n"
      "H100\t8\t1\t8\tall_reduce\t1048576\t40.5\n"},
+    {"Kernels", kTyped | kTabulated, "validate FILE --gpu H100",
+     "precision\tm\tn\tk\ttime_us\nbf16\t4096\t4096\t4096\t180.5\n"},
     {"AicbLog", kTyped | kTabulated, "analyze FILE",
      "comm_type\tcomm_group\tcomm_group_size\tmsg_size\tstage\t_elapsed_time\n"
      "CommType.all_reduce\tCommGroup.tp_group\t8\t16.0 MB\tforward\t0.25\n"

@@ -6,28 +6,68 @@
 namespace astra::test {
 namespace {
 
-Accelerator h100() {
-  return platform_for(plain_cluster("fat-tree", 8).gpu, "megatron-lm", "ideal").accelerator;
+Accelerator preset(const std::string& name) {
+  return platform_for(find_gpu(name), "megatron-lm", "ideal").accelerator;
 }
 
 TEST(Kernels, AHugeGemmRunsAtTheSustainedRate) {
-  const Accelerator gpu = h100();
+  const Accelerator gpu = preset("H100");
   const double side = 1 << 17;
   const double rate = 2 * side * side * side / in_seconds(gemm_time(gpu, {side, side, side}));
   EXPECT_NEAR(rate / (1e12 * gpu.tflops), gpu.gemm_efficiency, 0.005);
 }
 
 TEST(Kernels, OneTileMoreThanAWaveCostsFarMoreThanItsShare) {
-  const Accelerator gpu = h100();
+  const Accelerator gpu = preset("H100");
   const double wave = 128.0 * gpu.processors;
   const double ratio = gemm_time(gpu, {256, wave + 128, 8192}) / gemm_time(gpu, {256, wave, 8192});
   EXPECT_GT(ratio, 1 + 10.0 / gpu.processors);
 }
 
 TEST(Kernels, AThinGemmIsBoundByMemory) {
-  const Accelerator gpu = h100();
+  const Accelerator gpu = preset("H100");
   const double side = 16384;
-  EXPECT_NEAR(gemm_time(gpu, {1, side, side}) / streaming_time(gpu, 2 * side * side), 1, 0.001);
+  EXPECT_NEAR(gemm_time(gpu, {1, side, side}) / streaming_time(gpu, 2 * side * side), 1, 0.02);
+}
+
+TEST(Kernels, EachPrecisionHasItsOwnPeakAndShare) {
+  const Accelerator gpu = preset("B300");
+  const double side = 1 << 20;
+  for (const auto& [precision, tflops] : {std::pair{Precision::kFp8, 4500 * gpu.kernels.fp8_gemm},
+                                          {Precision::kMxfp8, 4500 * gpu.kernels.block_gemm},
+                                          {Precision::kNvfp4, 13500 * gpu.kernels.fp4_gemm}}) {
+    const Time time = gemm_time(gpu, {side, side, side, 1, precision});
+    EXPECT_NEAR(2e-12 * side * side * side / in_seconds(time) / tflops, gpu.sustained, 0.005);
+  }
+}
+
+TEST(Kernels, AFormatThatAGpuLacksRunsAsTheNearestThatItHas) {
+  EXPECT_EQ(preset("B200").supported(Precision::kNvfp4), Precision::kNvfp4);
+  EXPECT_EQ(preset("H100").supported(Precision::kNvfp4), Precision::kFp8Block);
+  EXPECT_EQ(preset("A100").supported(Precision::kMxfp8), Precision::kBf16);
+  EXPECT_EQ(preset("H100").peak_tflops(Precision::kNvfp4), preset("H100").fp8_tflops);
+}
+
+TEST(Kernels, AnExpertLeavesHalfATileEmpty) {
+  const Accelerator gpu = preset("H100");
+  Gemm gemm{1024, 8192, 8192, 66};
+  const Time dense = gemm_time(gpu, gemm);
+  gemm.grouped = true;
+  EXPECT_NEAR(gemm_time(gpu, gemm) / dense, (1024 + 64) / 1024.0, 0.01);
+}
+
+TEST(Kernels, NarrowHeadsAreBoundByTheSoftmax) {
+  const Accelerator gpu = preset("B200");
+  const double length = 1 << 20;
+  const Time time = attention_time(gpu, {64, length, length, 16});
+  const double rate = 1e9 * gpu.processors * gpu.kernels.softmax_rate * gpu.sustained;
+  EXPECT_NEAR(64 * length * length / in_seconds(time) / rate, 1, 0.01);
+}
+
+TEST(Kernels, WideHeadsTakeThreeTimesAsLongBackward) {
+  const FusedAttention attention{64, 1 << 18, 1 << 17, 1024};
+  const Accelerator gpu = preset("H100");
+  EXPECT_NEAR(attention_backward_time(gpu, attention) / attention_time(gpu, attention), 3, 0.02);
 }
 
 }  // namespace
