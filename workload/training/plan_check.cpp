@@ -104,6 +104,7 @@ constexpr auto kPlanFlags =
 double distance(const TrainingPlan& a, const TrainingPlan& b) {
   constexpr double kForAnyChange = 0.7;
   double sum = a.schedule == b.schedule ? 0 : 2;
+  if (has_own_cuts(a) != has_own_cuts(b)) sum += 3;
   for (const PlanFlag& flag : kPlanFlags) {
     if (a.*flag.member == b.*flag.member) continue;
     const double doublings = std::abs(std::log2(1.0 * (a.*flag.member) / (b.*flag.member)));
@@ -175,7 +176,8 @@ TrainingPlan nearest_legal(const Model& model, const TrainingPlan& plan) {
     if (distance(plan, other) >= distance(plan, best)) return;
     if (is_legal(model, other)) {
       best = other;
-    } else if (TrainingPlan plain = without_options(other); is_legal(model, plain)) {
+    } else if (TrainingPlan plain = without_options(other);
+               is_legal(model, plain) && distance(plan, plain) < distance(plan, best)) {
       best = std::move(plain);
     }
   };

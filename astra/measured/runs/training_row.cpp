@@ -202,6 +202,14 @@ class TrainingRowReader : TrainingCells {
     read_choice("optimizer", kOptimizers, kOptimizerHints, plan.optimizer);
     plan.offloaded_layers = count("offload_layers", kMostDegree).value_or(0);
     plan.overlap_ep = flag("ep_overlap", false);
+    // With one chunk a stage, only DualPipe overlaps a pipeline's expert traffic.
+    if (plan.overlap_ep && plan.schedule == nullptr && plan.pp > 1 && plan.chunks == 1) {
+      plan.schedule = dual_pipe;
+      if (!is_legal(model, plan)) plan.schedule = nullptr;
+      // As in DeepSeek's software, whose schedule that is.
+      plan.fp8_dispatch = plan.fp8_expert_gates =
+          plan.schedule != nullptr && plan.precision == Precision::kFp8Block;
+    }
     plan.expert_skew = cells_.number("expert_skew", 1, kMostDegree).value_or(plan.expert_skew);
     if (!cells_.text("overlap").empty()) plan.set_overlap(flag("overlap", true));
     return plan;

@@ -115,6 +115,7 @@ TEST(ExpertOverlap, APairRunsInMegatronsOrder) {
     if (const auto* transfer = std::get_if<Communicate>(&op)) {
       order.push_back("send " + name(transfer->label));
     } else if (const auto* await = std::get_if<Await>(&op)) {
+      if (await->communicator != static_cast<int>(Axis::kEp)) continue;
       order.push_back(fmt::format("await {}", await->later));
     } else if (compute->label.layer == static_cast<int>(Operator::kQkv) ||
                compute->label.layer == static_cast<int>(Operator::kExpertUp)) {
@@ -157,6 +158,40 @@ TEST(ExpertOverlap, DualPipeVHoldsTheWeightsOnceAndTheLossOnTheFirstStage) {
             plain.memory[0].weights + plain.memory[1].weights);
   EXPECT_EQ(Stages(trial.model, trial.plan).chunk(0, 1).back().kind, LayerKind::kHead);
   EXPECT_LT(exposed(folded, Cause::kEp), exposed(plain, Cause::kEp));
+}
+
+// Its report gives the plan, and says that the activation's input is kept in FP8.
+TEST(ExpertOverlap, DeepSeeksOwnPlanFits) {
+  const Scratch scratch;
+  const std::string cluster =
+      scratch.write("topo.json", R"({"fabric": "rail-optimized", "gpu": "H800", "gpus": 2048})");
+  const CommandResult result = simai(scratch, {"-m",
+                                               "deepseek-v3",
+                                               "-n",
+                                               cluster,
+                                               "--pp",
+                                               "16",
+                                               "--ep",
+                                               "64",
+                                               "--schedule",
+                                               "dualpipe",
+                                               "--global-batch",
+                                               "4096",
+                                               "--seq",
+                                               "4096",
+                                               "--precision",
+                                               "fp8-block",
+                                               "--stack",
+                                               "megatron-core",
+                                               "--fp8-expert-gates",
+                                               "on",
+                                               "--mtp-layers",
+                                               "1",
+                                               "--recompute-modules",
+                                               "layernorm,mla_up_proj,moe_act",
+                                               "--backend",
+                                               "analytical"});
+  EXPECT_THAT(result.out, HasSubstr("It fits")) << result.err;
 }
 
 TEST(Host, ALayerTakesTheLongerOfItsLaunchesAndItsKernels) {

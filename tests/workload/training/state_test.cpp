@@ -14,6 +14,8 @@ constexpr double kWeights = kLayerWeights + kTableWeights;
 
 TEST(Sharding, HsdpGathersInADomainAndSumsEachShardOnce) {
   Trial trial;
+  trial.cluster = topology(R"({"fabric": "rail-optimized", "gpu": "H100", "gpus": 32,
+                               "nic": {"bandwidth": "50Gbps"}})");
   trial.plan.sharding = Sharding::kParameters;
   const Prediction flat = trial.run();
   trial.plan.sharding = Sharding::kHybrid;

@@ -123,12 +123,13 @@ TEST(Training, EachOverlapHidesItsOwnTraffic) {
   trial.plan.sharding = Sharding::kOptimizer;
   trial.plan.sequence_parallel = true;
   trial.model.layers = 64;
-  trial.platform.stack.launch_us = 0;
+  trial.platform.stack.launch_us = trial.platform.stack.module_us = 0;
   const Prediction blocking = trial.run();
   for (const auto& [flag, cause] : {std::pair{&TrainingPlan::overlap_tp, Cause::kTp},
                                     {&TrainingPlan::overlap_cp, Cause::kCp},
                                     {&TrainingPlan::overlap_gradients, Cause::kDp},
                                     {&TrainingPlan::prefetch_parameters, Cause::kDp}}) {
+    SCOPED_TRACE(static_cast<int>(cause));
     trial.plan.set_overlap(false);
     trial.plan.*flag = true;
     const Prediction overlapped = trial.run();

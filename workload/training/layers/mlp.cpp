@@ -14,7 +14,8 @@ void add_norm(RankLayer& layer, Operator op) {
 void add_activation(RankLayer& layer, Operator op, double elements, Module within) {
   const double out = 2 * elements;
   const double in = layer.model.gated ? 2 * out : out;
-  layer.build.keep(in);
+  layer.build.keep(layer.plan.fp8_expert_gates ? in / 2 * format_of(Precision::kFp8Block).bytes()
+                                               : in);
   layer.build.begin(op, Module::kActivation, within);
   layer.build.pointwise(in + out, 2 * in + out);
   layer.build.keep(layer.as_operand(out));

@@ -148,10 +148,9 @@ LayerWork prediction_work(const Training& training) {
 LayerWork head_work(const Training& training) {
   RankLayer layer(training);
   const Model& model = layer.model;
-  const bool apart = layer.plan.pp > 1;
   const ScheduleTraits& schedule = traits_of(layer.plan.chosen_schedule());
-  const bool copies = apart && model.mtp_layers > 0 && !model.tied_embeddings &&
-                      !schedule.mirrored && !schedule.folded;
+  const bool apart = layer.plan.pp > 1 && !schedule.folded;
+  const bool copies = apart && model.mtp_layers > 0 && !model.tied_embeddings && !schedule.mirrored;
   const int tables = (model.tied_embeddings && !apart ? 0 : 1) + (copies ? 1 : 0);
   layer.build.add_weights({tables * table_weights(layer)});
   add_loss(layer);

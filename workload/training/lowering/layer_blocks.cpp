@@ -17,8 +17,7 @@ bool moves_tokens(const Action& action) {
 
 /// Weaves two passes together. Each runs until it has sent tokens on their way, and then gives the
 /// GPU to the other. Weight gradients, which nothing waits for, are put off until such a moment.
-/// While the host waits for one side's token counts, the GPU has the other's work, and never
-/// stalls. With the backward pass first, this is Megatron's order:
+/// With the backward pass first, this is Megatron's order:
 ///
 ///     GPU:     attention F | experts B | experts W, experts F | attention B, W
 ///     tokens:  combine B   | dispatch F | dispatch B          | combine F
@@ -60,6 +59,10 @@ class PairWeaver {
       // Transfers with nothing between them go together.
       if (side.needs > awaited_ && !(moves_tokens(action) && action.compute.is_zero())) return;
       side.left = side.left.subspan(1);
+      // While the host waits for one side's token counts, the GPU has the other's work.
+      if (action.op != Operator::kRouter) {
+        ops_.wait_for(block, OpWriter::Queue::kStalls, action.stall, label_of(action));
+      }
       if (moves_tokens(action)) {
         if (!action.overlapped) ops_.compute(block, action);
         ops_.communicate(block, *action.transfer, label_of(action), true);
