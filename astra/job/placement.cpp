@@ -7,12 +7,15 @@
 #include <numeric>
 #include <tuple>
 
+#include "astra/job/nvlink_groups.h"
 #include "system/core/hash.h"
 #include "system/input/text/quantity.h"
 #include "system/input/text/text_input.h"
 
 namespace astra {
 namespace {
+
+constexpr std::string_view kAligned = "aligned";
 
 constexpr auto kParallelisms = std::to_array<Named<Parallelism>>({{"tp", Parallelism::kTp},
                                                                   {"cp", Parallelism::kCp},
@@ -44,9 +47,14 @@ int slot_of(int rank, const Program& program, const RankOrder& order) {
 PlacementRequest parse_placement(std::string_view text, const Location& where) {
   text = trim(text);
   if (text.empty() || std::isdigit(static_cast<unsigned char>(text[0])) == 0) {
-    return {same_name(text, "by rail") || same_name(text, "by-rail")
-                ? Arrangement::kRail
-                : choose(kArrangements, text, "placement", where)};
+    if (same_name(text, kAligned)) return {};
+    if (same_name(text, "by rail") || same_name(text, "by-rail")) text = "rail";
+    if (const auto arrangement = find_named(kArrangements, text)) {
+      return {.arrangement = *arrangement, .aligned = false};
+    }
+    std::vector<std::string_view> known = names_in(kArrangements);
+    known.insert(known.begin(), kAligned);
+    unknown_name("placement", text, known, where);
   }
   PlacementRequest request{Arrangement::kHosts,
                            parse_ranges(text, kMostGpus, "the placement", where)};
@@ -119,7 +127,8 @@ std::vector<GpuId> Allocator::offer(const Program& program, const PlacementReque
   std::vector<int> nodes = request.hosts;
   std::vector<GpuId> gpus;
   switch (request.arrangement) {
-    case Arrangement::kPacked: return packed(program);
+    case Arrangement::kPacked:
+      return request.aligned && request.is_default() ? aligned(program) : packed(program);
     case Arrangement::kRail: return on_rails(program);
     case Arrangement::kSpread: nodes = spread_nodes(needed); break;
     case Arrangement::kRandom: nodes = random_nodes(needed); break;
@@ -133,6 +142,25 @@ std::vector<GpuId> Allocator::offer(const Program& program, const PlacementReque
     add_free(node * node_size, node_size, gpus);
   }
   return gpus;
+}
+
+/// Where there is no room for all its groups, a job gives up the widest first.
+std::vector<GpuId> Allocator::aligned(const Program& program) const {
+  std::vector<GpuId> first_free = packed(program);
+  if (std::ssize(first_free) < program.ranks()) return first_free;
+  const Placement plain = Placement::on(first_free);
+  for (NvlinkGroups groups(program, cluster_); groups.split_by(plain); groups.drop_widest()) {
+    const int width = groups.gpus_per_domain();
+    std::vector<GpuId> gpus;
+    for (GpuId first = 0; first < cluster_.gpus && std::ssize(gpus) < program.ranks();
+         first += cluster_.gpus_per_domain) {
+      const auto before = std::ssize(gpus);
+      add_free(first, cluster_.gpus_per_domain, gpus);
+      gpus.resize(before + groups.whole_part(std::min<int>(width, std::ssize(gpus) - before)));
+    }
+    if (std::ssize(gpus) >= program.ranks()) return gpus;
+  }
+  return first_free;
 }
 
 /// A job keeps to idle nodes if it fills any, and otherwise to one node if any has room.

@@ -37,11 +37,15 @@ struct PlacementRequest {
   Arrangement arrangement = Arrangement::kPacked;
   std::vector<int> hosts;
   RankOrder order = kMegatronOrder;
+  /// A job that is packed in Megatron's order skips GPUs, where there is room, so that its TP, CP
+  /// and EP groups are not split over NVLink domains.
+  bool aligned = true;
 
   bool is_default() const { return arrangement == Arrangement::kPacked && order == kMegatronOrder; }
 };
 
-/// Reads an arrangement's name, or hosts such as "0-3,8,12". The order is left as the default.
+/// Reads "aligned", an arrangement's name, or hosts such as "0-3,8,12". The order is left as the
+/// default.
 PlacementRequest parse_placement(std::string_view text, const Location& where = {});
 /// Reads an order such as "tp-pp-dp". The kinds that it leaves out follow, in Megatron's order.
 RankOrder parse_rank_order(std::string_view text, const Location& where = {});
@@ -59,6 +63,7 @@ class Allocator {
 
  private:
   std::vector<GpuId> offer(const Program& program, const PlacementRequest& request) const;
+  std::vector<GpuId> aligned(const Program& program) const;
   std::vector<GpuId> packed(const Program& program) const;
   std::vector<GpuId> on_rails(const Program& program) const;
   std::vector<int> spread_nodes(int count) const;

@@ -132,9 +132,9 @@ struct OverlapFields : Fields {
 
 /// Where a job's ranks run.
 struct PlacementFields : Fields {
-  TextField arrangement{this, "placement", "NAME",
-                        "packed (the default), rail, spread, random, or hosts such as 0-3,8",
-                        "packed"};
+  TextField arrangement{
+      this, "placement", "NAME",
+      "aligned (the default), packed, rail, spread, random, or hosts such as 0-3,8", "aligned"};
   TextField rank_order{this, "rank-order", "ORDER",
                        "what varies fastest along the GPUs (default: tp-cp-dp-pp)"};
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "astra/job/nvlink_groups.h"
 #include "astra/run/backends.h"
 #include "network/faults/apply_faults.h"
 
@@ -14,13 +15,17 @@ std::string about(const ClusterJob& job, std::string_view text) {
   return fmt::format("{} (in the job {})", text, in_quotes(job.job.name));
 }
 
+/// Calls `action` with notes of its own. What it says or throws then names the job.
 template <class Action>
-auto for_job(const ClusterJob& job, const Action& action) {
+void for_job(const ClusterJob& job, Notes& notes, const Action& action) {
+  Notes own;
   try {
-    return action();
+    action(own);
   } catch (const InputError& error) {
     throw InputError(about(job, error.what()));
   }
+  for (const std::string& text : own.warnings()) notes.warn(about(job, text));
+  for (const std::string& text : own.assumptions()) notes.assume(about(job, text));
 }
 
 }  // namespace
@@ -36,18 +41,18 @@ SharedCluster::SharedCluster(const std::vector<ClusterJob>& jobs, const Topology
   }
   programs_.reserve(jobs.size());
   for (const ClusterJob& one : jobs) {
-    Notes own;
-    programs_.push_back(for_job(one, [&] { return program_of(one.job, topology, own); }));
-    for (const std::string& text : own.warnings()) notes.warn(about(one, text));
-    for (const std::string& text : own.assumptions()) notes.assume(about(one, text));
+    for_job(one, notes,
+            [&](Notes& own) { programs_.push_back(program_of(one.job, topology, own)); });
     jobs_.push_back({programs_.back(), {}, one.start, one.iterations, {}, one.job.name});
   }
   Allocator allocator(topology.shape, settings_.seed);
   for (const bool listed : {true, false}) {
     for (std::size_t i = 0; i < jobs.size(); ++i) {
       if ((jobs[i].placement.arrangement == Arrangement::kHosts) != listed) continue;
-      jobs_[i].placement =
-          for_job(jobs[i], [&] { return allocator.place(programs_[i], jobs[i].placement); });
+      for_job(jobs[i], notes, [&](Notes& own) {
+        jobs_[i].placement = allocator.place(programs_[i], jobs[i].placement);
+        note_alignment(programs_[i], jobs[i].placement, jobs_[i].placement, topology.shape, own);
+      });
     }
   }
   if (settings_.faults) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "astra/job/nvlink_groups.h"
 #include "astra/presets/presets.h"
 #include "astra/run/backends.h"
 #include "astra/run/collective_time_cache.h"
@@ -117,10 +118,8 @@ std::vector<Result> simulate(const std::vector<Job>& jobs, const Topology& topol
 
 Result simulate(const Program& program, const Topology& topology, const Settings& settings,
                 Notes& notes) {
-  Job job{program};
-  if (!settings.placement.is_default()) {
-    job.placement = Allocator(topology.shape, settings.seed).place(program, settings.placement);
-  }
+  const Job job{program,
+                place_alone(program, settings.placement, topology.shape, settings.seed, notes)};
   return std::move(simulate({job}, topology, settings, notes)[0]);
 }
 

@@ -5,6 +5,19 @@
 #include <set>
 
 namespace astra {
+namespace {
+
+/// N, if the list takes the first N GPUs of one domain after another; otherwise 0.
+int width_of(const GpuList& list, int domain) {
+  int width = 1;
+  while (width < list.size() && list.data()[width] < domain) ++width;
+  for (int place = 0; place < list.size(); ++place) {
+    if (list.data()[place] != place / width * domain + place % width) return 0;
+  }
+  return width;
+}
+
+}  // namespace
 
 CollectiveTimes::CollectiveTimes(const Topology& topology, Planner& planner, bool exact)
     : gpus_per_domain_(topology.shape.gpus_per_domain),
@@ -45,26 +58,36 @@ Time CollectiveTimes::compute_time(const Operation& operation, Sample& sample) {
   return std::max(time, unhidden);
 }
 
-/// A generated fabric looks the same from GPUs that lie this far apart.
-std::int64_t CollectiveTimes::period() const {
-  return std::lcm<std::int64_t>(clos_->gpus_per_pod(), clos_->servers.gpus_per_domain);
+const GpuList& CollectiveTimes::shared(const GpuList& list) {
+  if (list.data() != last_given_.data()) {
+    last_given_ = list;
+    last_shared_ = widths_.try_emplace(list, width_of(list, gpus_per_domain_)).first->first;
+  }
+  return last_shared_;
+}
+
+/// A generated fabric looks the same from places that lie this far apart.
+std::int64_t CollectiveTimes::period_of(const GroupSet& groups) const {
+  return std::lcm<std::int64_t>(clos_->gpus_per_pod(), gpus_per_domain_) / gpus_per_domain_ *
+         domain_width(groups);
 }
 
 /// A set with the same time, as near to GPU 0 as the fabric's symmetry allows.
-GroupSet CollectiveTimes::simplest_like(GroupSet groups) const {
+GroupSet CollectiveTimes::simplest_like(GroupSet groups) {
+  if (!groups.listed.empty()) groups.listed = shared(groups.listed);
   if (!is_regular(groups)) return groups;
   const int span = groups.span();
-  if (groups.stride > 0 && clos_->servers.gpus_per_domain % span == 0 && groups.first % span == 0) {
+  if (groups.stride > 0 && domain_width(groups) % span == 0 && groups.first % span == 0) {
     // Each group uses its own members' NVLink ports, and those are all alike.
     return {0, 1, groups.stride, groups.size};
   }
-  const std::int64_t lowest = (groups.first + std::min(0, groups.stride)) % period();
+  const std::int64_t period = period_of(groups);
+  const std::int64_t lowest = (groups.first + std::min(0, groups.stride)) % period;
   const std::int64_t distance = std::abs(groups.stride);
-  if (groups.size == 2 && distance >= std::max<std::int64_t>(groups.count, 4 * period())) {
+  if (groups.size == 2 && distance >= std::max<std::int64_t>(groups.count, 4 * period)) {
     // Pairs that are many pods apart might as well be a few.
-    groups.count = static_cast<int>(std::min<std::int64_t>(groups.count, 2 * period()));
-    groups.stride =
-        static_cast<int>(3 * period() + distance % period()) * (groups.stride < 0 ? -1 : 1);
+    groups.count = static_cast<int>(std::min<std::int64_t>(groups.count, 2 * period));
+    groups.stride = static_cast<int>(3 * period + distance % period) * (groups.stride < 0 ? -1 : 1);
   }
   groups.first = static_cast<int>(lowest) - std::min(0, groups.stride);
   return groups;
@@ -78,20 +101,21 @@ CollectiveTimes::Sample& CollectiveTimes::sample_of(const GroupSet& groups) {
   std::int64_t count = groups.count;
   if (is_regular(groups)) {
     // Two periods hold a whole one wherever the stage starts.
+    const std::int64_t period = period_of(groups);
     const bool side_by_side = std::abs(groups.stride) >= groups.count;
     const std::int64_t window =
-        side_by_side ? period() : std::lcm<std::int64_t>(period(), groups.span()) / groups.size;
+        side_by_side ? period : std::lcm<std::int64_t>(period, groups.span()) / groups.size;
     count = std::min(count, 2 * window);
   }
   const bool all_count = groups_share_links(groups);
   std::set<std::array<int, 4>> seen;
   // Groups that have one GPU in each of the same whole domains differ in nothing.
-  const int domain = gpus_per_domain_;
+  const int domain = domain_width(groups);
   const int step =
       !all_count && groups.stride % domain == 0 && groups.first % domain == 0 ? domain : 1;
   for (int index = 0; index < count; index += step) {
     const Group group = groups[index];
-    if (all_count || seen.insert(position_of(group)).second) {
+    if (all_count || seen.insert(position_of(group, domain)).second) {
       sample.groups.push_back(group);
     }
   }
@@ -105,15 +129,14 @@ bool CollectiveTimes::groups_share_links(const GroupSet& groups) const {
   const int domain = clos_->servers.gpus_per_domain;
   const bool aligned = groups.stride % clos_->servers.gpus_per_node == 0 ||
                        (groups.first % domain == 0 && domain % groups.span() == 0);
-  return !clos_->style.rails_joined && !aligned;
+  return !clos_->style.rails_joined && !(aligned && groups.listed.empty());
 }
 
 /// Equal for groups that take equally long when they share no link.
-std::array<int, 4> CollectiveTimes::position_of(const Group& group) const {
-  const int domain = clos_->servers.gpus_per_domain;
+std::array<int, 4> CollectiveTimes::position_of(const Group& group, int width) const {
   const GpuId last = group[group.size - 1];
-  const auto crossed = [&](int size) { return last / size - group.first / size; };
-  return {group.stride % domain == 0 ? 0 : group.first % domain, crossed(domain),
+  const auto crossed = [&](int size) { return last / size - group[0] / size; };
+  return {group.stride % width == 0 ? 0 : group.first % width, crossed(gpus_per_domain_),
           crossed(clos_->gpus_per_segment()), crossed(clos_->gpus_per_pod())};
 }
 

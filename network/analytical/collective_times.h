@@ -37,21 +37,30 @@ class CollectiveTimes {
   };
 
   Time compute_time(const Operation& operation, Sample& sample);
-  bool is_regular(const GroupSet& groups) const {
-    return clos_ != nullptr && groups.listed.empty();
+  /// The same list for all that are equal, since those compare quickly.
+  const GpuList& shared(const GpuList& list);
+  /// How many places in a row lie in each NVLink domain, or 0 if the set's list has no such rule.
+  int domain_width(const GroupSet& groups) const {
+    return groups.listed.empty() ? gpus_per_domain_ : widths_.at(groups.listed);
   }
-  std::int64_t period() const;
-  GroupSet simplest_like(GroupSet groups) const;
+  bool is_regular(const GroupSet& groups) const {
+    return clos_ != nullptr && domain_width(groups) > 0;
+  }
+  std::int64_t period_of(const GroupSet& groups) const;
+  GroupSet simplest_like(GroupSet groups);
   Sample& sample_of(const GroupSet& groups);
   bool groups_share_links(const GroupSet& groups) const;
-  std::array<int, 4> position_of(const Group& group) const;
+  std::array<int, 4> position_of(const Group& group, int width) const;
   PhaseTimes trace(const std::vector<Group>& groups, const std::vector<const Pattern*>& patterns);
   void add_load(const PhaseLoad& phase, PhaseTime& time);
 
   int gpus_per_domain_;
   Planner& planner_;
   FootprintTracer tracer_;
-  const Clos* clos_;  ///< Set where the fabric's regularity may save work.
+  const Clos* clos_;               ///< Set where the fabric's regularity may save work.
+  std::map<GpuList, int> widths_;  ///< Of the lists so far.
+  GpuList last_given_;
+  GpuList last_shared_;
   OperationMap<Time> times_;
   std::map<GroupSet, Sample> samples_;
   HugeVector<double> loads_;

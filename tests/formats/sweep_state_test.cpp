@@ -1,4 +1,4 @@
-// check.py opens the other samples. A command cannot open this one, since a state belongs to the
+// check.py opens the other samples. A command cannot resume this one, since a state belongs to the
 // presets and the version that wrote it.
 
 #include "astra/tools/sweep/search/saved_state.h"
@@ -32,6 +32,25 @@ TEST(StoredFormats, ASweepsStateOpensWhole) {
   EXPECT_EQ(last.memory, Bytes(17'719'123'968));
   EXPECT_EQ(last.total, Time(41'100'442'610'568));
   EXPECT_EQ(last.limit, Cause::kBubble);
+}
+
+TEST(StoredFormats, AStateOfAnotherVersionIsKeptAndNotUsed) {
+  const Scratch scratch;
+  const std::string sample =
+      read_text_file(SIMAI_SOURCE_DIR "/tests/formats/samples/sweep.state").text;
+  std::filesystem::create_directory(scratch.path("out"));
+  const std::string cluster =
+      scratch.write("topo.json", R"({"fabric": "fat-tree", "gpu": "H100", "gpus": 8})");
+  for (const std::string kept : {"out/sweep.state.old", "out/sweep.state.old2"}) {
+    scratch.write("out/sweep.state", sample);
+    const CommandResult sweep =
+        simai(scratch, {"sweep", "-m", "llama3-8b", "-n", cluster, "--global-batch", "1", "--tp",
+                        "8", "--confirm", "0"});
+    EXPECT_EQ(sweep.status, 0);
+    EXPECT_THAT(sweep.err,
+                AllOf(HasSubstr("is out of date"), HasSubstr(kept), Not(HasSubstr("resuming"))));
+    EXPECT_EQ(scratch.read(kept), sample);
+  }
 }
 
 }  // namespace

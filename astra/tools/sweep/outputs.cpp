@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <future>
 
+#include "astra/report/sections/description.h"
 #include "astra/run/backends.h"
 #include "astra/tools/sweep/reports/sweep_report.h"
 #include "astra/tools/sweep/tool.h"
@@ -84,7 +85,7 @@ Reports reports_of(const SweepRequest& request, const SweepResult& result, Notes
 
   page::Page page = sweep_page(report, shown);
   if (result.study) add_study(*result.study, report, reports, page);
-  if (shown.ranking.by_goodput) reports.table += "Note: " + result.goodput_note() + ".\n";
+  reports.table += assumption_lines(notes);
   reports.files.push_back({"report.html", page::html(page)});
 
   const bool has_failed = shown.ranking.ranked.empty() && has_failure(shown.ranking);

@@ -7,8 +7,8 @@
 
 #include "astra/report/text/text_output.h"
 #include "astra/run/backends.h"
+#include "astra/tools/sweep/search/saved_state.h"
 #include "astra/tools/sweep/search/trial.h"
-#include "configs/presets.h"
 #include "workload/schedule/traits.h"
 
 namespace astra {
@@ -107,16 +107,13 @@ std::string SweepRequest::single_run_command(const std::string& topology,
 }
 
 std::uint64_t SweepRequest::inputs_digest() const {
-  std::uint64_t sum = digest(SIMAI_VERSION);
-  for (const Preset& preset : built_in_presets()) {
-    if (preset.folder != "reliability") sum = digest(preset.text, sum);
-  }
+  std::uint64_t sum = program_digest();
   // How many plans are rerun changes no trial.
   for (const Form::Section& section : task_sections())
     sum = digest_of(section.fields.without({confirm, goodput.all()}), sum);
   for (const AnyField* field :
-       FieldList{job.model.name, job.model.stack, job.model.experts.tokens, network.profile,
-                 network.transport, network.packet.config}) {
+       FieldList{job.model.name, job.model.stack, job.model.experts.tokens, job.model.documents,
+                 network.profile, network.transport, network.packet.config}) {
     if (!field->given()) continue;
     std::filesystem::path path = field->text();
     std::error_code no_file;

@@ -4,10 +4,9 @@
 
 #include <algorithm>
 
-#include "astra/job/kernel_coverage.h"
-#include "astra/job/memory_use.h"
 #include "astra/presets/presets.h"
 #include "astra/run/backends.h"
+#include "astra/tools/sweep/search/caveats.h"
 
 namespace astra {
 namespace {
@@ -63,6 +62,15 @@ std::uint64_t read_clusters(SweepResult& sweep, Notes& notes) {
   return inputs;
 }
 
+/// What the days to train are for.
+std::string goodput_note(const SweepResult& sweep) {
+  const auto tokens = sweep.study ? sweep.study->goal.tokens : sweep.clusters.front().job.tokens;
+  const AnyField& iterations = sweep.request.goodput.iterations;
+  return fmt::format("days are for {}, with failures and checkpoints",
+                     iterations.given() ? iterations.text() + " iterations"
+                                        : tokens_text(tokens.value_or(kUsualTokens)) + " tokens");
+}
+
 SweepSettings settings_of(const SweepResult& sweep, Context& context) {
   const SweepRequest& request = sweep.request;
   SweepSettings settings{
@@ -76,37 +84,12 @@ SweepSettings settings_of(const SweepResult& sweep, Context& context) {
     refuse_with("--study", request.goodput.iterations);
     settings.goodput->length.tokens = sweep.study->goal.tokens;
   }
-  if (settings.goodput) context.notes.assume(sweep.goodput_note());
+  if (settings.goodput) context.notes.assume(goodput_note(sweep));
   if (!backend_kind(settings.rerun.backend).models_contention) settings.confirm = 0;
   return settings;
 }
 
-/// Passes on what the runs of the best plans warned of, and what the winner rests on.
-void note_results(const SweptCluster& cluster, const Ranking& ranking, Notes& notes) {
-  for (const PlanRow& row : ranking.dropped) {
-    if (row.rerun) notes.warn("a plan is dropped, since its rerun failed: " + row.rerun->message);
-  }
-  if (ranking.ranked.empty()) return;
-  const PlanRow& winner = ranking.ranked.front();
-  const auto is_endless = [](const PlanRow& row) { return !row.outlook; };
-  if (ranking.by_goodput && std::ranges::any_of(ranking.ranked, is_endless)) {
-    notes.warn(fmt::format("on {}, failures keep {} plans from finishing; simai goodput says why",
-                           cluster.name, std::ranges::count_if(ranking.ranked, is_endless)));
-  }
-  if (!winner.last().message.empty()) notes.warn(winner.last().message);
-  note_plan_caveats(cluster.job.model, winner.plan, cluster.job.platform, {}, notes);
-  note_kernel_coverage(cluster.job, winner.plan, cluster.topology.shape, notes);
-}
-
 }  // namespace
-
-std::string SweepResult::goodput_note() const {
-  const auto tokens = study ? study->goal.tokens : clusters.front().job.tokens;
-  const AnyField& iterations = request.goodput.iterations;
-  return fmt::format("days are for {}, with failures and checkpoints",
-                     iterations.given() ? iterations.text() + " iterations"
-                                        : tokens_text(tokens.value_or(kUsualTokens)) + " tokens");
-}
 
 SweepResult run_tool(const SweepRequest& request, Context& context) {
   request.top.check();
@@ -126,15 +109,21 @@ SweepResult run_tool(const SweepRequest& request, Context& context) {
   }
 
   const std::string state_path = request.folder().path_of("sweep.state");
-  result.state = std::make_shared<SavedState>(state_path, inputs);
+  result.state = std::make_shared<SavedState>(state_path, inputs, program_digest());
+  if (const auto& kept = result.state->set_aside()) {
+    context.tell(
+        fmt::format("{} is out of date: another version of simai wrote it, and its times no longer "
+                    "hold. It is kept as {}, and the sweep starts again",
+                    state_path, kept->string()));
+  }
   if (const auto saved = std::ranges::count(result.state->lines(), '\n')) {
     context.tell(fmt::format("resuming with the {} results in {}", saved, state_path));
   }
   result.rankings = sweep(result.clusters, settings, team, result.state.get());
+  note_sweep_caveats(result.clusters, result.rankings, settings.rerun, context.notes);
   for (std::size_t i = 0; i < result.clusters.size(); ++i) {
     const SweptCluster& cluster = result.clusters[i];
     const Ranking& ranking = result.rankings[i];
-    note_results(cluster, ranking, context.notes);
     const bool is_too_small =
         ranking.ranked.empty() && !ranking.dropped.empty() && !has_failure(ranking);
     result.smallest_fits.push_back(is_too_small ? smallest_fit(cluster.job, cluster.topology.shape,

@@ -22,9 +22,6 @@ struct SweepResult {
   /// Where nothing fits, a plan that does on the smallest cluster.
   std::vector<std::optional<TrainingPlan>> smallest_fits;
   std::shared_ptr<SavedState> state;  ///< To be removed once the reports are saved.
-
-  /// What the days to train are for.
-  std::string goodput_note() const;
 };
 
 SweepResult run_tool(const SweepRequest& request, Context& context);

@@ -118,6 +118,13 @@ TEST(SweepSpace, ListsNoJobTwiceByDefault) {
                                              "tp8 pp2 dp1 mb2 dualpipe recompute-full"}));
 }
 
+TEST(SweepSpace, RecomputesCheapModulesOfAModelWithExperts) {
+  const SweptCluster cluster = cluster_of("deepseek-v3", 8, 8, {.tp = {1}, .pp = {1}, .ep = {8}});
+  std::set<std::string> tried;
+  for (const TrainingPlan& plan : cluster.plans) tried.insert(recompute_text(plan.recompute));
+  EXPECT_THAT(tried, ElementsAre("full", "none", "norm+latent-up+expert-activation"));
+}
+
 TEST(Sweep, GivesTheTimesAndTheWinnerOfRunningEveryPlanAlone) {
   const SweptCluster cluster = cluster_of(
       "llama3-8b", 16, 32, {.cp = {1}, .micro_batch = {1, 4}, .recompute = {Recompute::none()}});

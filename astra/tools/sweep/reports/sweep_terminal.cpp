@@ -20,10 +20,12 @@ std::string plans_lines(const Ranking& ranking, const std::string& backend, int 
   if (ranking.by_goodput)
     table.columns.insert(table.columns.end(), {"days", {"goodput", Unit::kShare}});
   table.columns.emplace_back("longest wait");
+  std::size_t recompute_width = 9;
   for (int i = 0; i < rows && i < std::ssize(ranking.ranked); ++i) {
     const PlanRow& row = ranking.ranked[i];
     const TrainingPlan& plan = row.plan;
     const Trial& last = row.last();
+    recompute_width = std::max(recompute_width, recompute_text(plan.recompute).size());
     const std::string wait =
         last.limit == Cause::kCompute
             ? "none"
@@ -40,9 +42,8 @@ std::string plans_lines(const Ranking& ranking, const std::string& backend, int 
     }
     cells.emplace_back(wait);
   }
-  const std::string pattern =
-      "{:>3} {:>3} {:>3} {:>3} {:>3} {:>3} {:>5} {:>3}  {:<11} {:<8} {:<9} {:>10} {:>10} {:>5} "
-      "{:>5}  ";
+  const std::string pattern = "{:>3} {:>3} {:>3} {:>3} {:>3} {:>3} {:>5} {:>3}  {:<11} {:<8} {:<" +
+                              std::to_string(recompute_width) + "} {:>10} {:>10} {:>5} {:>5}  ";
   return laid_out(
       table, {.pattern = pattern + (ranking.by_goodput ? "{:>8} {:>7}  {}" : "{}"), .indent = 0});
 }

@@ -6,16 +6,26 @@
 
 #include <cerrno>
 
+#include "astra/tools/sweep/search/trial.h"
+#include "configs/presets.h"
 #include "system/core/error.h"
 
 namespace astra {
 namespace {
 
-constexpr int kStateSchema = 1;
+constexpr std::string_view kStateTitle = "simai sweep state, schema ";
 
 }  // namespace
 
-SavedState::SavedState(std::filesystem::path path, std::uint64_t inputs)
+std::uint64_t program_digest() {
+  std::uint64_t sum = digest(SIMAI_VERSION);
+  for (const Preset& preset : built_in_presets()) {
+    if (preset.folder != "reliability") sum = digest(preset.text, sum);
+  }
+  return sum;
+}
+
+SavedState::SavedState(std::filesystem::path path, std::uint64_t inputs, std::uint64_t program)
     : path_(std::move(path)), file_(nullptr, std::fclose) {
   std::error_code shown_by_open;
   std::filesystem::create_directories(path_.parent_path(), shown_by_open);
@@ -29,13 +39,18 @@ SavedState::SavedState(std::filesystem::path path, std::uint64_t inputs)
   std::string text(std::filesystem::file_size(path_), '\0');
   text.resize(std::fread(text.data(), 1, text.size(), file_.get()));
 
-  const std::string heading =
-      fmt::format("simai sweep state, schema {}, inputs {:016x}\n", kStateSchema, inputs);
-  if (!text.starts_with(heading) && !heading.starts_with(text)) {
+  const std::string ours = fmt::format("{}2, program {:016x}", kStateTitle, program);
+  const std::string heading = fmt::format("{}, inputs {:016x}\n", ours, inputs);
+  // Schema 1 names no program, but the digest of its inputs covers one.
+  const bool matches = text.starts_with(heading) || heading.starts_with(text) ||
+                       text.starts_with(fmt::format("{}1, inputs {:016x}\n", kStateTitle, inputs));
+  if (!matches && text.starts_with(kStateTitle) && !text.starts_with(ours)) {
+    copy_aside();
+    text.clear();
+  } else if (!matches) {
     throw InputError({path_, 1},
-                     "this is an unfinished sweep of other inputs, or of another version of simai; "
-                     "finish it with its own command, delete this file, or choose another folder "
-                     "with -o");
+                     "this is an unfinished sweep of other inputs; finish it with its own command, "
+                     "delete this file, or choose another folder with -o");
   }
   text.resize(text.rfind('\n') + 1);
   if (ftruncate(fileno(file_.get()), std::ssize(text)) != 0) cannot_write();
@@ -43,8 +58,17 @@ SavedState::SavedState(std::filesystem::path path, std::uint64_t inputs)
   if (text.empty()) {
     add(heading);
   } else {
-    lines_ = text.substr(heading.size());
+    lines_ = text.substr(text.find('\n') + 1);
   }
+}
+
+/// A copy, since the lock is on the file in hand.
+void SavedState::copy_aside() {
+  set_aside_ = path_.string() + ".old";
+  for (int number = 2; exists(*set_aside_); ++number) {
+    set_aside_ = fmt::format("{}.old{}", path_.string(), number);
+  }
+  if (std::error_code error; !copy_file(path_, *set_aside_, error)) cannot_write();
 }
 
 void SavedState::add(std::string_view lines) {

@@ -56,10 +56,17 @@ std::vector<int> usual_chunks(const Model& model, const TrainingPlan& plan) {
   return divisors(divide_up(slots, plan.pp));
 }
 
-/// Fused attention keeps no scores, so recomputing it alone only costs time.
-std::vector<Recompute> usual_recomputes(const TrainingPlan& plan) {
-  if (plan.fused_attention) return {Recompute::none(), Recompute::full()};
-  return {Recompute::none(), Recompute::selective(), Recompute::full()};
+std::vector<Recompute> usual_recomputes(const Model& model, const TrainingPlan& plan) {
+  std::vector<Recompute> all{Recompute::none()};
+  // Fused attention keeps no scores, so recomputing it alone only costs time.
+  if (!plan.fused_attention) all.push_back(Recompute::selective());
+  // Recomputing a whole expert layer sends its tokens again. These modules send nothing.
+  if (model.experts) {
+    const Recompute cheap = Recompute::none().with(Module::kNorm).with(Module::kExpertActivation);
+    all.push_back(model.attention.latent ? cheap.with(Module::kLatentUp) : cheap);
+  }
+  all.push_back(Recompute::full());
+  return all;
 }
 
 std::vector<Schedule> schedules_for(const TrainingPlan& plan, const std::vector<Schedule>& tried) {
@@ -135,7 +142,7 @@ std::vector<TrainingPlan> list_plans(const ModelJob& job, const ClusterShape& sh
   for (TrainingPlan& plan : plans) {
     if (plan.sharding == Sharding::kHybrid) plan.shard_group = shard_group(model, plan, shape);
   }
-  vary(plans, &TrainingPlan::recompute, given_or(space.recompute, usual_recomputes(base)));
+  vary(plans, &TrainingPlan::recompute, given_or(space.recompute, usual_recomputes(model, base)));
   return plans;
 }
 
