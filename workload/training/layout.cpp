@@ -27,7 +27,8 @@ constexpr int kLongestLayout = 1 << 20;
 std::string unroll_layout(std::string_view text) {
   std::string symbols;
   std::vector<std::size_t> open;
-  std::optional<std::size_t> latest;  // Where the symbol or group that a * would repeat starts.
+  constexpr std::size_t kNothing = std::string::npos;
+  std::size_t latest = kNothing;  // Where the symbol or group that a * would repeat starts.
   for (std::size_t i = 0; i < text.size(); ++i) {
     const auto is_among = [&](std::string_view some) { return some.find(text[i]) != some.npos; };
     if (is_among("EtmL|")) {
@@ -35,7 +36,7 @@ std::string unroll_layout(std::string_view text) {
       symbols += text[i];
     } else if (text[i] == '(') {
       open.push_back(symbols.size());
-      latest.reset();
+      latest = kNothing;
     } else if (text[i] == ')') {
       if (open.empty()) refuse_layout(text, "has a ) without its (");
       latest = open.back();
@@ -43,15 +44,16 @@ std::string unroll_layout(std::string_view text) {
     } else if (text[i] == '*') {
       const std::string_view digits =
           text.substr(i + 1, text.find_first_not_of("0123456789", i + 1) - (i + 1));
-      if (!latest || digits.empty()) refuse_layout(text, "has a * that is not in x*N or (...)*N");
+      if (latest == kNothing || digits.empty())
+        refuse_layout(text, "has a * that is not in x*N or (...)*N");
       const std::int64_t times = parse_integer(digits, 0, kLongestLayout, "a layout's repeat");
-      const std::string part = symbols.substr(*latest);
+      const std::string part = symbols.substr(latest);
       if (std::ssize(symbols) + times * std::ssize(part) > kLongestLayout) {
         refuse_layout(text, "is too long");
       }
-      symbols.resize(*latest);
+      symbols.resize(latest);
       for (std::int64_t time = 0; time < times; ++time) symbols += part;
-      latest.reset();
+      latest = kNothing;
       i += digits.size();
     } else if (!is_among(", \t\\'\"")) {
       refuse_layout(text, fmt::format("has an unknown symbol at place {}", i + 1));
