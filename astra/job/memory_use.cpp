@@ -4,6 +4,7 @@
 
 #include "astra/job/architecture_notes.h"
 #include "astra/job/expert_notes.h"
+#include "astra/job/unchecked.h"
 #include "workload/training/sharding.h"
 
 namespace astra {
@@ -49,22 +50,12 @@ MemoryUse memory_use(const ModelJob& job, const ClusterShape& cluster) {
   return memory_use(memory_by_stage(job, job.plan, cluster), job.platform.accelerator);
 }
 
-void note_precision(const TrainingPlan& plan, const Accelerator& gpu, Notes& notes) {
-  const Precision runs = gpu.supported(plan.precision);
-  if (runs == plan.precision) return;
-  notes.warn(format_of(runs).is_quantised()
-                 ? fmt::format("the {} has no {}, so the job runs in {}", gpu.name,
-                               name_of(kPrecisions, plan.precision), name_of(kPrecisions, runs))
-                 : fmt::format("the {} has no FP8, so the job runs in 16 bits", gpu.name));
-}
-
 void note_plan_caveats(const Model& model, const TrainingPlan& plan, const Platform& platform,
                        const MemoryUse& memory, Notes& notes) {
   const Accelerator& gpu = platform.accelerator;
   if (!memory.fits()) warn_of_memory(gpu, memory, notes);
-  note_precision(plan, gpu, notes);
+  note_unchecked(plan, platform, notes);
   note_architecture(model, plan, notes);
-  if (!gpu.calibration_note.empty()) notes.assume(gpu.calibration_note);
   note_state_options(plan, platform.stack, notes);
   if (model.experts && plan.tp > 1 && !plan.sequence_parallel) {
     notes.assume("expert layers need sequence parallelism with TP, so it is on");
@@ -72,14 +63,6 @@ void note_plan_caveats(const Model& model, const TrainingPlan& plan, const Platf
   note_expert_caveats(model, plan, notes);
   if (plan.tp > 1 && plan.overlap_tp && !plan.sequence_parallel && !model.experts) {
     notes.assume("without sequence parallelism, TP overlap hides only the backward all-reduces");
-  }
-  for (const auto& [checked, name] :
-       {std::pair{gpu.checked, gpu.name}, {platform.stack.checked, platform.stack.name}}) {
-    if (checked) continue;
-    notes.assume(fmt::format(
-        "no measured training run has checked the constants of {}; `simai calibrate` fits them to "
-        "yours",
-        name));
   }
 }
 

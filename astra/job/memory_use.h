@@ -23,7 +23,4 @@ MemoryUse memory_use(const ModelJob& job, const ClusterShape& cluster);
 void note_plan_caveats(const Model& model, const TrainingPlan& plan, const Platform& platform,
                        const MemoryUse& memory, Notes& notes);
 
-/// Warns if the GPU lacks the plan's precision.
-void note_precision(const TrainingPlan& plan, const Accelerator& gpu, Notes& notes);
-
 }  // namespace astra

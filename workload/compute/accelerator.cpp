@@ -53,7 +53,8 @@ Accelerator read_accelerator(const JsonValue& gpu, double sustained) {
   std::vector<std::string_view> keys = names_in(kAcceleratorConstants);
   keys.insert(keys.end(), {"tflops", "fp8_tflops", "fp4_tflops", "processors", "memory",
                            "memory_bandwidth", "host_bandwidth", "kernels", "sustained", "borrows",
-                           "checked", "checked_precisions", "source", "efficiency_source"});
+                           "host_speed", "portable_attention", "checked", "checked_precisions",
+                           "source", "efficiency_source"});
   compute->allow_keys(keys);
   Accelerator accelerator{.name = gpu["name"].text(),
                           .tflops = (*compute)["tflops"].number(0.1, kMostTflops),
@@ -72,6 +73,11 @@ Accelerator read_accelerator(const JsonValue& gpu, double sustained) {
   }
   if (const auto value = compute->find("host_bandwidth"))
     accelerator.host_bandwidth = value->rate();
+  if (const auto value = compute->find("host_speed"))
+    accelerator.host_speed = value->number(0.1, 10);
+  if (const auto value = compute->find("portable_attention")) {
+    accelerator.portable_attention = value->number(0.1, 1);
+  }
   if (const auto value = compute->find("borrows")) {
     if (compute->find("sustained")) {
       value->refuse(R"("borrows" and "sustained" are both given; keep one)");

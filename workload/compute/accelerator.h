@@ -42,6 +42,9 @@ struct Accelerator {
   /// What became of a profile's calibration of another GPU, to tell the user. May be empty.
   std::string calibration_note;
   std::shared_ptr<const KernelTimes> measured;  ///< A user's own times, which correct `kernels`.
+  double host_speed = 1;  ///< Of its server's CPU on one thread, over that of an x86 server.
+  /// The speed of attention kernels that were written for Ampere, over that of its own.
+  double portable_attention = 1;
 
   /// `wanted`, or the nearest precision that its tensor cores have.
   Precision supported(Precision wanted) const;
@@ -57,7 +60,7 @@ inline constexpr auto kAcceleratorConstants = std::to_array<Constant<Accelerator
 
 /// What training runs are fitted by. The rest of a GPU's speed comes from its kernels.
 inline constexpr auto kSustainedConstants =
-    std::to_array<Constant<Accelerator>>({{"sustained", &Accelerator::sustained, 0.6, 1.15, 0.9}});
+    std::to_array<Constant<Accelerator>>({{"sustained", &Accelerator::sustained, 0.5, 1.3, 0.9}});
 
 /// From a GPU's preset, of which it is the "compute" part.
 Accelerator read_accelerator(const JsonValue& gpu);

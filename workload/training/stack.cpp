@@ -63,7 +63,7 @@ Stack read_stack(const TextFile& file) {
   std::vector<std::string_view> keys = names_in(kStackConstants);
   keys.insert(keys.end(), {"schema", "name", "checked", "defaults", "dropout", "fused_accumulation",
                            "hides_input_gradient", "gradient_bytes", "reduction_bytes", "release",
-                           "fused_loss", "optimizer_bytes", "sources"});
+                           "fused_loss", "optimizer_bytes", "portable_attention", "sources"});
   root.allow_keys(keys);
   Stack stack{.name = root["name"].text(),
               .defaults = read_defaults(root["defaults"]),
@@ -74,6 +74,8 @@ Stack read_stack(const TextFile& file) {
               .reduction_bytes = root["reduction_bytes"].integer(1, 4)};
   if (const auto value = root.find("checked")) stack.checked = value->boolean();
   if (const auto value = root.find("fused_loss")) stack.fused_loss = value->boolean();
+  if (const auto value = root.find("portable_attention"))
+    stack.portable_attention = value->boolean();
   if (const auto value = root.find("optimizer_bytes"))
     stack.optimizer_bytes = value->integer(2, 32);
   if (const auto value = root.find("release")) {

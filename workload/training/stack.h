@@ -24,7 +24,7 @@ struct Stack {
   int gradient_bytes = 4;   ///< Of each gradient as it is kept,
   int reduction_bytes = 4;  ///< and as it is sent.
 
-  double launch_us = 0;  ///< The host's time for one kernel.
+  double launch_us = 0;  ///< The host's time for one of the framework's operators.
   double pointwise_passes =
       1;                       ///< Bytes that memory-bound kernels move, over the least they could.
   double attention_speed = 1;  ///< Of its attention kernels, over the model's.
@@ -39,6 +39,7 @@ struct Stack {
   bool fused_loss = false;  ///< One kernel turns 16-bit logits into their gradient, in place.
   /// Bytes of each weight's master copy and Adam's moments.
   int optimizer_bytes = 12;
+  bool portable_attention = false;  ///< Its fused attention is FlashAttention 2, or older.
 
   /// The factor on the host's times and on `pointwise_passes` in this release.
   double overhead() const { return 1 + yearly_gain * years_old; }
@@ -50,11 +51,11 @@ struct Stack {
 std::optional<double> release_date(std::string_view release);
 
 inline constexpr auto kStackConstants =
-    std::to_array<Constant<Stack>>({{"launch_us", &Stack::launch_us, 5, 200, 25},
-                                    {"pointwise_passes", &Stack::pointwise_passes, 0.5, 4, 1.5},
+    std::to_array<Constant<Stack>>({{"launch_us", &Stack::launch_us, 5, 200, 40},
+                                    {"pointwise_passes", &Stack::pointwise_passes, 0.5, 4, 1.6},
                                     {"attention_speed", &Stack::attention_speed, 0.3, 1.5, 1},
                                     {"overlap_slowdown", &Stack::overlap_slowdown, 0.02, 1, 0.3},
-                                    {"module_us", &Stack::module_us, 0, 1500, 200},
+                                    {"module_us", &Stack::module_us, 0, 1000, 200},
                                     {"yearly_gain", &Stack::yearly_gain, -0.2, 1, 0.1}});
 
 Stack read_stack(const TextFile& file);

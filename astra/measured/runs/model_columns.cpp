@@ -54,7 +54,9 @@ class ModelColumns : TrainingCells {
         .ffn = ffn,
         .shared_ffn = count({"shared_ffn", "shared_expert_ffn"}, kMostWidth).value_or(shared),
         .dense_layers = count("dense_layers", model.layers).value_or(0),
-        .period = count("expert_period", model.layers).value_or(1)};
+        .period = count("expert_period", model.layers).value_or(1),
+        .groups = groups,
+        .top_groups = count("top_groups", groups).value_or(groups)};
   }
 
   Model model() const {

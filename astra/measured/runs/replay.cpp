@@ -5,6 +5,7 @@
 #include <array>
 #include <map>
 
+#include "astra/job/unchecked.h"
 #include "astra/presets/presets.h"
 #include "astra/run/bench.h"
 #include "astra/run/iteration.h"
@@ -54,7 +55,8 @@ Forecast replay(const RunSetup& run, const Platform& platform, const Settings& s
   const TrainingRun& training = *run.training();
   const Iteration iteration =
       model_iteration(training.model, training.plan, run.topology, platform, settings, notes);
-  note_precision(training.plan, platform.accelerator, notes);
+  note_unchecked(training.plan, platform, notes);
+  if (!iteration.memory->fits()) notes.warn("the run is predicted not to fit in memory");
   return {iteration.total.scaled(training.work_scale), iteration.memory->peak};
 }
 

@@ -10,6 +10,9 @@
 #include "astra/presets/platform.h"
 #include "configs/presets.h"
 #include "system/input/text/quantity.h"
+#include "workload/schedule/traits.h"
+#include "workload/training/experts/dispatcher.h"
+#include "workload/training/experts/routing.h"
 #include "workload/training/layout.h"
 #include "workload/training/plan_check.h"
 #include "workload/training/stack.h"
@@ -28,6 +31,11 @@ constexpr auto kStackHints = std::to_array<Hint>({{"deepspeed", "megatron-deepsp
                                                   {"megatron", "megatron-core"},
                                                   {"fsdp", "fsdp"},
                                                   {"torch", "fsdp"}});
+constexpr auto kDispatcherHints = std::to_array<Hint>({{"hybrid", "hybridep"},
+                                                       {"deep", "deepep"},
+                                                       {"flex", "deepep"},
+                                                       {"gather", "allgather"},
+                                                       {"", "alltoall"}});
 constexpr auto kOptimizerHints = std::to_array<Hint>({{"muon", "muon"}, {"", "adam"}});
 constexpr auto kShardingHints = std::to_array<Hint>({{"sdp", "zero3"},
                                                      {"3", "zero3"},
@@ -171,6 +179,24 @@ class TrainingRowReader : TrainingCells {
                                         plan.gpus / replica * plan.pp * plan.micro_batch);
   }
 
+  void read_experts(const Model& model, TrainingPlan& plan) const {
+    read_choice("dispatcher", kDispatchers, kDispatcherHints, plan.dispatcher);
+    plan.overlap_ep = flag("ep_overlap", false);
+    plan.fused_experts = flag("fused_experts", false);
+    plan.routing = usual_routing(model, flag("balanced_routing", true), flag("token_drop", false));
+    // With one chunk a stage, only DualPipe overlaps a pipeline's expert traffic.
+    if (plan.overlap_ep && plan.schedule == nullptr && plan.pp > 1 && plan.chunks == 1) {
+      plan.schedule = dual_pipe;
+      if (!is_legal(model, plan)) plan.schedule = nullptr;
+      if (plan.schedule != nullptr) notes_.warn("schedule is not given; assuming dualpipe");
+    }
+    // DeepSeek's software, whose schedule that is, sends and keeps more in FP8 than Megatron does.
+    const bool as_deepseek =
+        traits_of(plan.chosen_schedule()).mirrored && plan.precision == Precision::kFp8Block;
+    plan.fp8_dispatch = flag("fp8_dispatch", as_deepseek);
+    plan.fp8_expert_gates = flag("fp8_gates", as_deepseek);
+  }
+
   void read_layout(const Model& model, TrainingPlan& plan) const {
     const std::string_view text = cells_.text("pipeline_layout");
     if (text.empty()) return;
@@ -190,7 +216,6 @@ class TrainingRowReader : TrainingCells {
     plan.recompute = recompute(plan.recompute);
     plan.graphs = graphs();
     plan.fp8_attention = flag("fp8_attention", false);
-    plan.fused_experts = flag("fused_experts", false);
     plan.sequence_parallel = flag("sequence_parallel", plan.sequence_parallel);
     plan.fused_attention = flag("flash_attention", plan.fused_attention);
     // A model two layers short of filling its stages was made so for the embedding and the loss.
@@ -201,15 +226,7 @@ class TrainingRowReader : TrainingCells {
     plan.loss_slot = plan.layout.empty() && flag("loss_slot", leaves_slots);
     read_choice("optimizer", kOptimizers, kOptimizerHints, plan.optimizer);
     plan.offloaded_layers = count("offload_layers", kMostDegree).value_or(0);
-    plan.overlap_ep = flag("ep_overlap", false);
-    // With one chunk a stage, only DualPipe overlaps a pipeline's expert traffic.
-    if (plan.overlap_ep && plan.schedule == nullptr && plan.pp > 1 && plan.chunks == 1) {
-      plan.schedule = dual_pipe;
-      if (!is_legal(model, plan)) plan.schedule = nullptr;
-      // As in DeepSeek's software, whose schedule that is.
-      plan.fp8_dispatch = plan.fp8_expert_gates =
-          plan.schedule != nullptr && plan.precision == Precision::kFp8Block;
-    }
+    if (model.experts) read_experts(model, plan);
     plan.expert_skew = cells_.number("expert_skew", 1, kMostDegree).value_or(plan.expert_skew);
     if (!cells_.text("overlap").empty()) plan.set_overlap(flag("overlap", true));
     return plan;
@@ -229,10 +246,12 @@ class TrainingRowReader : TrainingCells {
   }
 
   Topology topology(int gpus) const {
-    Hardware hardware{.gpu = std::string(cells_.text("gpu")),
-                      .fabric = std::string(cells_.text("fabric")),
-                      .gpus = gpus,
-                      .gpus_per_node = count("gpus_per_node", kMostDegree)};
+    Hardware hardware{
+        .gpu = std::string(cells_.text("gpu")),
+        .fabric = fmt::format("{} {}", cells_.text("fabric"), cells_.text("transport")),
+        .gpus = gpus,
+        .gpus_per_node = count("gpus_per_node", kMostDegree),
+        .nvlink_domain = count("nvlink_domain", kMostDegree)};
     if (const double rate = cells_.number("nic_gbps_per_gpu", 0, 1e6).value_or(0); rate > 0) {
       hardware.nic = gigabits_per_second(rate);
     }

@@ -17,6 +17,12 @@ namespace {
 
 /// Beyond this log error a row counts by its size, and not by its square.
 constexpr double kOutlierScale = 0.03;
+/// A training run that is further off than this has something that the model lacks.
+constexpr double kRejectionScale = 0.15;
+constexpr std::size_t kLeastRowsToReject = 50;
+/// The ranges of the training constants must hold any software, so they are far wider than what is
+/// likely, and their pull is this many times as firm.
+constexpr double kTrainingPull = 5;
 constexpr double kTolerance = 2e-3;
 constexpr double kDifference = 0.005;
 
@@ -30,9 +36,12 @@ void for_each_constant(const RunSetup& run, Platform& platform, const Visitor& v
     visit_all(Part::kLibrary, library_owner(run.topology.gpu), kProfileConstants,
               platform.library.profile);
   } else {
-    visit_all(Part::kAccelerator, platform.accelerator.name, kAcceleratorConstants,
+    visit_all(Part::kAccelerator, platform.accelerator.name, kSustainedConstants,
               platform.accelerator);
-    visit_all(Part::kStack, platform.stack.name, kStackConstants, platform.stack);
+    for (const auto& constant : kStackConstants) {
+      if (constant.member == &Stack::yearly_gain && platform.stack.years_old == 0) continue;
+      visit(Part::kStack, platform.stack.name, constant, platform.stack.*constant.member);
+    }
   }
 }
 
@@ -60,9 +69,15 @@ class Problem {
       for_each_constant(
           rows[row].run, platforms_[row],
           [&](Part part, const std::string& owner, const auto& constant, double value) {
+            // A GPU shares the constant that it borrows, if the lender has runs here too.
+            const std::string& lender = platforms_[row].accelerator.borrows;
+            const bool shared = part == Part::kAccelerator &&
+                                std::ranges::any_of(platforms_, [&](const Platform& other) {
+                                  return !lender.empty() && other.accelerator.name == lender;
+                                });
             uses_[row].push_back(
-                index_of({part, owner, constant.name, constant.least, constant.most, value,
-                          options.from_neutral ? constant.neutral : value}));
+                index_of({part, shared ? lender : owner, constant.name, constant.least,
+                          constant.most, value, options.from_neutral ? constant.neutral : value}));
           });
     }
   }
@@ -113,8 +128,12 @@ class Problem {
       };
       residuals.push_back({log_error, uses_[chosen[i]], weights[i]});
     }
-    std::vector<double> values = least_squares(
-        variables, residuals, {options_.pull, kOutlierScale, kTolerance, kDifference});
+    FitSettings how{options_.pull, kOutlierScale, kTolerance, kDifference};
+    // A few runs that are all far off must still move the constants.
+    if (rows_[0].run.training() != nullptr && chosen.size() >= kLeastRowsToReject)
+      how.rejection_scale = kRejectionScale;
+    if (rows_[0].run.training() != nullptr) how.pull *= kTrainingPull;
+    std::vector<double> values = least_squares(variables, residuals, how);
     for (std::size_t j = 0; j < values.size(); ++j) {
       values[j] = std::clamp(to_four_figures(values[j]), variables[j].least, variables[j].most);
     }
@@ -225,7 +244,8 @@ std::vector<Fit> calibrate(const std::vector<Measurement>& measurements, const S
 ProfileFile with_fits(ProfileFile profile, const std::vector<Fit>& fits) {
   for (const Fit& fit : fits) {
     for (const FittedConstant& constant : fit.constants) {
-      if (constant.after == constant.given) continue;
+      // Without `module_us` beside it, `launch_us` would be read as all of the host's time.
+      if (constant.after == constant.given && constant.name != "module_us") continue;
       ProfileFile::ByOwner& owners = constant.part == Part::kStack ? profile.stacks : profile.gpus;
       values_of(owners, constant.owner)[std::string(constant.name)] = constant.after;
     }

@@ -10,8 +10,9 @@ namespace astra {
 namespace {
 
 constexpr int kFolds = 5;
-/// Two rows of a series then weigh 1.5, and twenty weigh 3.
-constexpr double kCorrelation = 0.3;
+/// Twenty sizes of a collective then weigh 3, and twenty plans of a model, which differ more, 5.
+constexpr double kSizeCorrelation = 0.3;
+constexpr double kPlanCorrelation = 0.15;
 
 std::string family_of(const Measurement& row) {
   if (const CollectiveRun* run = row.run.collective()) {
@@ -88,7 +89,9 @@ std::vector<double> weights_of(const std::vector<Measurement>& rows,
   for (const std::size_t row : chosen) ++sizes[series_of(rows[row])];
   std::vector<double> weights;
   for (const std::size_t row : chosen) {
-    weights.push_back(1 / (1 + (sizes[series_of(rows[row])] - 1) * kCorrelation));
+    const double correlation =
+        rows[row].run.training() != nullptr ? kPlanCorrelation : kSizeCorrelation;
+    weights.push_back(1 / (1 + (sizes[series_of(rows[row])] - 1) * correlation));
   }
   return weights;
 }

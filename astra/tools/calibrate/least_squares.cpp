@@ -104,9 +104,20 @@ class Solver {
 
   bool gained_on(double cost) const { return here_.cost < cost * (1 - settings_.tolerance); }
 
-  /// sqrt(1 + r^2 / s^2). Its inverse is the weight with which r^2 has the loss's slope.
+  double loss(double residual) const {
+    const double scale = settings_.outlier_scale;
+    const double stretch = std::hypot(1, residual / scale);
+    if (!settings_.rejection_scale) return 2 * residual * residual / (stretch + 1);
+    const double ratio = scale / *settings_.rejection_scale;
+    const double rest = std::sqrt(1 - ratio * ratio);
+    return 2 * scale * scale / (ratio * rest) *
+           (std::atan(stretch * ratio / rest) - std::atan(ratio / rest));
+  }
+
+  /// Its inverse is the weight with which r^2 has the loss's slope.
   double stretch(double residual) const {
-    return std::hypot(1, residual / settings_.outlier_scale);
+    const double far = settings_.rejection_scale ? residual / *settings_.rejection_scale : 0;
+    return std::hypot(1, residual / settings_.outlier_scale) * (1 + far * far);
   }
 
   std::vector<double> values_at(const VectorXd& shares) const {
@@ -122,8 +133,7 @@ class Solver {
     in_parallel(residuals_.size(), 0,
                 [&](Index i) { point.residuals[i] = residuals_[i].value(values); });
     for (Index i = 0; i < jacobian_.rows(); ++i) {
-      const double residual = point.residuals[i];
-      point.cost += residuals_[i].weight * 2 * residual * residual / (stretch(residual) + 1);
+      point.cost += residuals_[i].weight * loss(point.residuals[i]);
     }
     return point;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <vector>
 
 // Bounded, robust least squares. It finds the x within its bounds that minimises
@@ -38,6 +39,9 @@ struct FitSettings {
   double tolerance = 1e-6;
   /// Of finite differences, as a share of the range. A wide one steps over small jumps.
   double difference = 1e-6;
+  /// Beyond this, which must pass the outlier scale, the loss levels off: its slope is further
+  /// divided by 1 + r^2 / R^2. Such a residual tells of a missing term, not of the variables.
+  std::optional<double> rejection_scale;
 };
 
 /// The result does not depend on the number of threads.

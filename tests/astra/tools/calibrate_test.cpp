@@ -314,7 +314,7 @@ TEST(Calibrate, ManyRowsOfOneModelWeighLittleMoreThanAFew) {
   std::vector<std::size_t> chosen(20, 0);
   chosen.push_back(runs.size() - 1);
   const Values weights = weights_of(runs, chosen);
-  EXPECT_THAT(20 * weights.front() / weights.back(), DoubleNear(20 / (1 + 19 * 0.3), 1e-9));
+  EXPECT_THAT(20 * weights.front() / weights.back(), DoubleNear(20 / (1 + 19 * 0.15), 1e-9));
 }
 
 TEST(Calibrate, FitsNcclTestsOutputAndTheProfileReachesOtherCommands) {

@@ -55,7 +55,10 @@ void attend(RankLayer& layer, const Attention& shape, const HeadShape& own, int 
   const auto [once, back, kernels] = layer.plan.fused_attention
                                          ? fused_attention(layer, shape, own, heads, ring)
                                          : unfused_attention(layer, own, heads, ring);
-  const double slowness = 1 / layer.training.stack.attention_speed;
+  const Stack& stack = layer.training.stack;
+  const bool portable = stack.portable_attention && layer.plan.fused_attention;
+  const double slowness =
+      1 / stack.attention_speed / (portable ? layer.training.gpu.portable_attention : 1);
   Action forward{.pass = Pass::kForward, .compute = once.scaled(slowness)};
   Action backward{.pass = Pass::kInputGradient, .compute = back.scaled(slowness)};
   if (ring > 1) {

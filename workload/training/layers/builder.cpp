@@ -1,8 +1,9 @@
 #include "workload/training/layers/builder.h"
-#include "workload/schedule/traits.h"
 
 #include <algorithm>
-#include <cmath>
+#include <array>
+
+#include "workload/schedule/traits.h"
 
 namespace astra {
 namespace {
@@ -49,13 +50,18 @@ void LayerWorkBuilder::begin(Operator op, std::optional<Module> module,
 }
 
 Time LayerWorkBuilder::gemm_duration(const Gemm& gemm) const {
-  return gemm_time(training_.gpu, gemm).scaled(straggler_factor_);
+  const bool one_by_one = gemm.grouped && !training_.plan.fused_experts;
+  const Time starts = one_by_one ? streaming_time(training_.gpu, 0).scaled(gemm.batch) : Time();
+  return gemm_time(training_.gpu, gemm).scaled(straggler_factor_) + starts;
 }
 
 Time LayerWorkBuilder::pointwise_duration(double bytes) const {
+  // Rotating positions and sorting tokens have kernels of their own, which waste no pass.
+  const Operator op = operators_.back().op;
+  const bool fused = op == Operator::kQkv || op == Operator::kCombine;
   const Stack& stack = training_.stack;
-  return streaming_time(training_.gpu, bytes * stack.pointwise_passes * stack.overhead())
-      .scaled(straggler_factor_);
+  const double passes = (fused ? 1 : stack.pointwise_passes) * stack.overhead();
+  return streaming_time(training_.gpu, bytes * passes).scaled(straggler_factor_);
 }
 
 void LayerWorkBuilder::add(Pass pass, Time compute, std::optional<Transfer> transfer,
@@ -82,18 +88,15 @@ double LayerWorkBuilder::operand_bytes(const Linear& shape) const {
 }
 
 /// An operand is read in 16 bits and written twice: by rows, and by columns for the weights'
-/// gradient. A scale for the whole tensor takes a first reading, to find its largest element.
+/// gradient.
 void LayerWorkBuilder::add_casts(const Linear& shape) {
-  const Precision precision = training_.precision();
-  const int reads = precision == Precision::kFp8 || precision == Precision::kNvfp4 ? 2 : 1;
-  const double each = (2 + 2 * (reads - 1) * 1 + 2 * operand_bytes(shape));
+  const double each = 2 + 2 * operand_bytes(shape);
   const double shards = training_.sequence_parallel() ? training_.plan.tp : 1;
   const auto cast = [&](Pass pass, double width, Linear::Split sharded) {
     const double elements =
         shape.batch * shape.rows * width / (shape.split == sharded ? shards : 1);
     add(pass, streaming_time(training_.gpu, each * elements).scaled(straggler_factor_));
-    add_launch(pass, host_.module.scaled(0.5));
-    if (shape.grouped) add_launch(pass, host_.kernel.scaled(reads * shape.batch));
+    if (shape.grouped) add_launch(pass, host_.kernel.scaled(shape.batch));
   };
   cast(Pass::kForward, shape.inputs, Linear::Split::kColumns);
   cast(Pass::kInputGradient, shape.outputs, Linear::Split::kRows);
@@ -201,8 +204,7 @@ void LayerWorkBuilder::pointwise(double forward_bytes, double backward_bytes, in
 
 void LayerWorkBuilder::host_round_trip(int kernels) {
   OperatorWork& work = operators_.back();
-  work.forward.push_back(
-      {.op = work.op, .pass = Pass::kForward, .stall = (host_.launch * kernels).scaled(1)});
+  work.forward.push_back({.op = work.op, .pass = Pass::kForward, .stall = host_.launch * kernels});
 }
 
 void LayerWorkBuilder::exchange(Collective collective, double bytes, Axis axis) {
@@ -215,8 +217,6 @@ void LayerWorkBuilder::custom(Action forward, Action backward, int kernels) {
   for (const Action& action : {forward, backward}) {
     add(action.pass, action.compute.scaled(straggler_factor_), action.transfer, action.overlapped);
     add_launch(action.pass, host_.launch * (kernels - 1));
-    if (operators_.back().op == Operator::kCoreAttention)
-      add_launch(action.pass, host_.module.scaled(1 * kernels));
   }
 }
 
@@ -231,11 +231,9 @@ void LayerWorkBuilder::keep_unless_full(double bytes) {
   (full ? layer_.recomputed : layer_.kept) += Bytes::nearest(bytes);
 }
 
-void LayerWorkBuilder::apply_measurement(OperatorWork& work) const {
+void LayerWorkBuilder::apply_measurement(OperatorWork& work, Time forward, Time backward) const {
   const std::optional<MeasuredTime>& measured = training_.measured[work.op];
   if (!measured) return;
-  // An operator may be written down in several parts, which share the measured time.
-  const auto [forward, backward] = modelled_[static_cast<std::size_t>(work.op)];
   const double ratio = forward.is_zero() ? 1 : measured->forward / forward;
   scale(work.forward, ratio);
   scale(work.backward,
@@ -243,14 +241,17 @@ void LayerWorkBuilder::apply_measurement(OperatorWork& work) const {
 }
 
 LayerWork LayerWorkBuilder::finish() && {
-  Actions reversed;
+  // An operator may be written down in several parts, which share its measured time.
+  std::array<std::pair<Time, Time>, kOperators.size()> modelled{};
   for (const OperatorWork& work : operators_) {
-    auto& [forward, backward] = modelled_[static_cast<std::size_t>(work.op)];
+    auto& [forward, backward] = modelled[static_cast<std::size_t>(work.op)];
     forward += compute_of(work.forward);
     backward += compute_of(work.backward);
   }
+  Actions reversed;
   for (OperatorWork& work : operators_) {
-    apply_measurement(work);
+    const auto [forward, backward] = modelled[static_cast<std::size_t>(work.op)];
+    apply_measurement(work, forward, backward);
     layer_.forward.insert(layer_.forward.end(), work.forward.begin(), work.forward.end());
     reversed.insert(reversed.end(), work.backward.begin(), work.backward.end());
     if (work.recomputed == 0) continue;

@@ -74,14 +74,12 @@ class LayerWorkBuilder {
   void gather_then(Pass pass, Time compute, const Transfer& gather);
   void column_parallel(const Linear& shape, Time forward, Time input, Time weight);
   void row_parallel(const Linear& shape, Time forward, Time input, Time weight);
-  void apply_measurement(OperatorWork& work) const;
+  void apply_measurement(OperatorWork& work, Time forward, Time backward) const;
 
   const Training& training_;
   HostCosts host_;
   double straggler_factor_;  ///< The slowest GPU's times over the mean.
   std::vector<OperatorWork> operators_;
-  /// Each operator's modelled time, forward and backward.
-  std::array<std::pair<Time, Time>, kOperators.size()> modelled_{};
   LayerWork layer_;
 };
 

@@ -79,6 +79,11 @@ void ExpertLayer::route() {
   build_.pointwise(8 * scores, 8 * scores + 9 * layer_.state,
                    kScoringKernels + (drops ? kDroppingKernels : 0));
   build_.keep(4 * scores);
+  // Choosing and indexing a token's experts is serial work, however narrow the token is.
+  constexpr double kProcessorUsPerToken = 3.5;
+  const Time choosing =
+      microseconds(kProcessorUsPerToken * layer_.own_tokens / layer_.training.gpu.processors);
+  build_.custom({.pass = Pass::kForward, .compute = choosing}, {.pass = Pass::kInputGradient}, 1);
 }
 
 /// What the ranks of an ETP group receive between them, before it is sorted.

@@ -27,16 +27,20 @@ bool GraphScope::*scope_of(Operator op, bool has_experts) {
 
 }  // namespace
 
-HostCosts::HostCosts(const Training& training)
-    : launch(microseconds(training.stack.launch_us * training.stack.overhead())),
-      module(microseconds(training.stack.module_us * training.stack.overhead())),
-      kernel(microseconds(8)) {}
+HostCosts::HostCosts(const Training& training) {
+  constexpr double kLibraryLaunchUs = 15;
+  const Stack& stack = training.stack;
+  const double slowness = 1 / training.gpu.host_speed;
+  launch = microseconds(stack.launch_us * stack.overhead() * slowness);
+  module = microseconds(stack.module_us * stack.overhead() * slowness);
+  kernel = microseconds(kLibraryLaunchUs * slowness);
+}
 
 void capture_graphs(const Training& training, bool has_experts, Actions& pass) {
   GraphScope graphs = training.plan.graphs;
   graphs.router = graphs.router || graphs.experts;
   // A graph of modules is called as one of them is.
-  const Time replay = graphs.iteration ? Time() : HostCosts(training).module.scaled(1);
+  const Time replay = graphs.iteration ? Time() : HostCosts(training).module;
   bool in_graph = false;
   for (Action& action : pass) {
     const auto scope = scope_of(action.op, has_experts);
@@ -53,15 +57,14 @@ void capture_graphs(const Training& training, bool has_experts, Actions& pass) {
 }
 
 /// Kernels are small in some stretches of a pass and large in others, and the host cannot run far
-/// ahead. So the corner of max(host, GPU) is round: a p-norm stands for it.
+/// ahead. So the corner of max(host, GPU) is round: the 3-norm stands for it.
 void add_uneven_pace(Actions& pass) {
   Time host;
   for (const Action& action : pass) host += action.launch;
   const Time gpu = compute_of(pass);
   if (host.is_zero() || gpu.is_zero()) return;
   const auto [less, more] = std::minmax(host, gpu);
-  const double p = 4;
-  const Time lost = more.scaled(std::pow(1 + std::pow(less / more, p), 1 / p) - 1);
+  const Time lost = more.scaled(std::cbrt(1 + std::pow(less / more, 3)) - 1);
   pass.front().stall += lost;
   pass.front().launch += lost;
 }

@@ -103,6 +103,12 @@ void add_loss(RankLayer& layer) {
   const double logits = layer.tokens * vocabulary;
   layer.build.begin(Operator::kLogits);
   layer.build.linear({layer.tokens, layer.hidden, vocabulary, Linear::Split::kColumns, 1, false});
+  if (layer.training.stack.fused_loss) {
+    // It reads the logits for their sum, and again to write their gradient over them.
+    layer.build.pointwise(6 * logits, 4 * logits, 2);
+    layer.build.keep(2 * logits);
+    return;
+  }
   // The loss turns the logits into 32-bit probabilities, which it keeps.
   layer.build.pointwise(16 * logits, 8 * logits, 8);
   layer.build.keep(4 * logits);
