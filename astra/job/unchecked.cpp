@@ -7,6 +7,12 @@
 
 namespace astra {
 
+bool is_checked(const Accelerator& gpu, Precision precision) {
+  const bool is_plain = !format_of(precision).is_quantised();
+  if (!gpu.checked || gpu.checked_precisions.empty()) return gpu.checked && is_plain;
+  return std::ranges::count(gpu.checked_precisions, is_plain ? Precision::kBf16 : precision) > 0;
+}
+
 void note_unchecked(const TrainingPlan& plan, const Platform& platform, Notes& notes) {
   const Accelerator& gpu = platform.accelerator;
   const Precision precision = gpu.supported(plan.precision);
@@ -22,8 +28,7 @@ void note_unchecked(const TrainingPlan& plan, const Platform& platform, Notes& n
   std::vector<std::string> unchecked;
   if (!gpu.checked) {
     unchecked.push_back("the " + gpu.name);
-  } else if (format_of(precision).is_quantised() &&
-             std::ranges::count(gpu.checked_precisions, precision) == 0) {
+  } else if (!is_checked(gpu, precision)) {
     unchecked.push_back(fmt::format("{} on the {}", name_of(kPrecisions, precision), gpu.name));
   }
   if (!platform.stack.checked) unchecked.push_back("the stack " + platform.stack.name);

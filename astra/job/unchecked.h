@@ -4,6 +4,9 @@
 
 namespace astra {
 
+/// FP16 counts as BF16. A checked GPU that lists no precision is checked in those two.
+bool is_checked(const Accelerator& gpu, Precision precision);
+
 /// Says which of the GPU, the precision and the stack no measured runs check, and what became of a
 /// profile's calibration. Each counts as checked only where runs of several model families do.
 void note_unchecked(const TrainingPlan& plan, const Platform& platform, Notes& notes);

@@ -48,6 +48,10 @@ class ModelColumns : TrainingCells {
     if (experts == 1) return std::nullopt;
     const int ffn = count("expert_ffn", kMostWidth).value_or(model.ffn);
     const int shared = count("shared_experts", kMostWidth / ffn).value_or(0) * ffn;
+    const int groups = count("expert_groups", experts).value_or(1);
+    if (experts % groups != 0)
+      throw InputError(cells_.location(),
+                       "expert_groups does not divide experts; mend one of them");
     return Experts{
         .count = experts,
         .top_k = count_or_assume("topk", experts, 2),
