@@ -23,6 +23,7 @@ constexpr std::size_t kLeastRowsToReject = 50;
 /// The ranges of the training constants must hold any software, so they are far wider than what is
 /// likely, and their pull is this many times as firm.
 constexpr double kTrainingPull = 5;
+constexpr double kAttentionFirmness = 5;
 constexpr double kTolerance = 2e-3;
 constexpr double kDifference = 0.005;
 
@@ -118,7 +119,9 @@ class Problem {
   std::vector<double> fit(const std::vector<std::size_t>& chosen) {
     std::vector<FitVariable> variables;
     for (const FittedConstant& constant : constants_) {
-      variables.push_back({constant.before, constant.least, constant.most});
+      // Kernel tables say how fast attention is, so it must not stand in for other things.
+      const double firmness = constant.name == "attention_speed" ? kAttentionFirmness : 1;
+      variables.push_back({constant.before, constant.least, constant.most, firmness});
     }
     const std::vector<double> weights = weights_of(rows_, chosen);
     std::vector<FitResidual> residuals;

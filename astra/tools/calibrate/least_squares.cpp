@@ -74,9 +74,11 @@ class Solver {
         residuals_(residuals),
         settings_(settings),
         start_(variables.size()),
+        pull_(variables.size()),
         jacobian_(MatrixXd::Zero(residuals.size(), variables.size())) {
     for (Index j = 0; j < start_.size(); ++j) {
       start_[j] = share_of(variables[j], variables[j].start);
+      pull_[j] = settings.pull * variables[j].firmness;
     }
     here_ = visit(start_);
   }
@@ -127,8 +129,7 @@ class Solver {
   }
 
   Point visit(const VectorXd& shares) const {
-    Point point{shares, VectorXd(residuals_.size()),
-                settings_.pull * (shares - start_).squaredNorm()};
+    Point point{shares, VectorXd(residuals_.size()), pull_.dot((shares - start_).cwiseAbs2())};
     const std::vector<double> values = values_at(shares);
     in_parallel(residuals_.size(), 0,
                 [&](Index i) { point.residuals[i] = residuals_[i].value(values); });
@@ -155,8 +156,8 @@ class Solver {
   VectorXd linear_step() const {
     VectorXd step = VectorXd::Zero(start_.size());
     for (int pass = 0; pass < kReweightings; ++pass) {
-      MatrixXd hessian = MatrixXd::Identity(step.size(), step.size()) * (settings_.pull + damping_);
-      VectorXd gradient = settings_.pull * (here_.shares - start_);
+      MatrixXd hessian = (pull_.array() + damping_).matrix().asDiagonal();
+      VectorXd gradient = pull_.cwiseProduct(here_.shares - start_);
       for (Index i = 0; i < jacobian_.rows(); ++i) {
         const double expected = here_.residuals[i] + jacobian_.row(i).dot(step);
         const double weight = residuals_[i].weight / stretch(expected);
@@ -197,6 +198,7 @@ class Solver {
   const std::vector<FitResidual>& residuals_;
   FitSettings settings_;
   VectorXd start_;
+  VectorXd pull_;
   MatrixXd jacobian_;
   Point here_;
   double damping_ = kLeastDamping;

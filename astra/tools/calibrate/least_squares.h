@@ -23,6 +23,7 @@ struct FitVariable {
   double start;
   double least;
   double most;
+  double firmness = 1;  ///< Multiplies its pull.
 };
 
 struct FitResidual {
