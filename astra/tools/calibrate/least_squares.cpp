@@ -20,7 +20,7 @@ constexpr double kLeastDamping = 1e-9;
 constexpr double kMostDamping = 1e3;
 
 double share_of(const FitVariable& variable, double value) {
-  const auto& [start, least, most] = variable;
+  const auto& [start, least, most, firmness] = variable;
   if (least == most) return 0;
   value = std::clamp(value, least, most);
   return least > 0 ? std::log(value / least) / std::log(most / least)
@@ -28,7 +28,7 @@ double share_of(const FitVariable& variable, double value) {
 }
 
 double value_at(const FitVariable& variable, double share) {
-  const auto& [start, least, most] = variable;
+  const auto& [start, least, most, firmness] = variable;
   if (share == share_of(variable, start)) return std::clamp(start, least, most);
   return std::clamp(
       least > 0 ? least * std::pow(most / least, share) : least + share * (most - least), least,
