@@ -69,11 +69,8 @@ class Case {
   template <class Value>
   static void vary(std::vector<TrainingPlan>& plans, Value TrainingPlan::*choice,
                    std::initializer_list<Value> values) {
-    for (TrainingPlan plan : std::exchange(plans, {})) {
-      for (const Value& value : values) {
-        plan.*choice = value;
-        plans.push_back(plan);
-      }
+    for (const TrainingPlan& plan : std::exchange(plans, {})) {
+      for (const Value& value : values) plans.emplace_back(plan).*choice = value;
     }
   }
 

@@ -236,7 +236,7 @@ class TrainingRowReader : TrainingCells {
     const std::optional<std::string> fault = plan_fault(model, given);
     if (!fault) return given;
     const TrainingPlan rounded = with_whole_batch(given);
-    const TrainingPlan plan = is_legal(model, rounded) ? rounded : nearest_legal(model, given);
+    TrainingPlan plan = is_legal(model, rounded) ? rounded : nearest_legal(model, given);
     notes_.warn(fmt::format(
         "{}; predicting tp {}, pp {}, vp {}, cp {}, ep {}, micro_batch {} and global_batch {}, "
         "scaled to the row's tokens",

@@ -19,9 +19,9 @@ std::optional<double> Cell::number() const {
 void Table::add_fields(std::vector<Field> fields) {
   Row& row = rows.emplace_back();
   row.reserve(fields.size());
-  for (auto& [column, cell] : fields) {
-    if (rows.size() == 1) columns.push_back(std::move(column));
-    row.push_back(std::move(cell));
+  for (Field& field : fields) {
+    if (rows.size() == 1) columns.push_back(std::move(field.column));
+    row.push_back(std::move(field.cell));
   }
 }
 

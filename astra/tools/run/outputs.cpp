@@ -12,7 +12,7 @@ namespace {
 
 /// What EndToEnd.csv calls the run.
 std::string run_name(const RunRequest& request, const UserJob& job) {
-  if (const std::string prefix = request.output.prefix.value(); !prefix.empty()) return prefix;
+  if (std::string prefix = request.output.prefix.value(); !prefix.empty()) return prefix;
   return job.model() != nullptr ? job.name : std::filesystem::path(job.name).stem().string();
 }
 

@@ -12,7 +12,7 @@
 namespace astra::test {
 namespace {
 
-enum Axis : int { kTp, kCp, kDp, kOtherDp, kHost, kLaunch };
+enum CommunicatorId : int { kTp, kCp, kDp, kOtherDp, kHost, kLaunch };
 
 /// Makes up pipelines whose layers overlap their collectives in every way that a model's do.
 class RandomProgram {

@@ -1,6 +1,7 @@
 #include "workload/model/hugging_face/config.h"
 
 #include <algorithm>
+#include <boost/range/adaptor/reversed.hpp>
 
 #include "system/input/text/quantity.h"
 
@@ -43,8 +44,8 @@ Config Config::of_layer(int layer) const {
 
 std::optional<JsonValue> Config::given(Keys keys) const {
   for (const std::string_view key : keys) {
-    for (auto object = objects_.rbegin(); object != objects_.rend(); ++object) {
-      if (auto value = follow(*object, key)) return value;
+    for (const JsonValue& object : boost::adaptors::reverse(objects_)) {
+      if (auto value = follow(object, key)) return value;
     }
   }
   return std::nullopt;

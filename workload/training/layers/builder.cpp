@@ -213,7 +213,7 @@ void LayerWorkBuilder::exchange(Collective collective, double bytes, Axis axis) 
   add(Pass::kInputGradient, {}, Transfer{transpose_of(collective), size, axis});
 }
 
-void LayerWorkBuilder::custom(Action forward, Action backward, int kernels) {
+void LayerWorkBuilder::custom(const Action& forward, const Action& backward, int kernels) {
   for (const Action& action : {forward, backward}) {
     add(action.pass, action.compute.scaled(straggler_factor_), action.transfer, action.overlapped);
     add_launch(action.pass, host_.launch * (kernels - 1));

@@ -44,7 +44,7 @@ class LayerWorkBuilder {
   /// A blocking collective, and its transpose in the backward pass.
   void exchange(Collective collective, double bytes, Axis axis);
   /// Compute that may hide a transfer, in each direction.
-  void custom(Action forward, Action backward, int kernels);
+  void custom(const Action& forward, const Action& backward, int kernels);
 
   /// The operator leaves this much for the backward pass, unless it is recomputed.
   void keep(double bytes);

@@ -35,11 +35,8 @@ std::vector<Value> given_or(const std::vector<Value>& given, std::vector<Value> 
 /// Replaces each plan by one for each of `values(plan)`.
 template <class Value, class Values>
 void vary(std::vector<TrainingPlan>& plans, Value TrainingPlan::*choice, const Values& values) {
-  for (TrainingPlan plan : std::exchange(plans, {})) {
-    for (const Value& value : values(plan)) {
-      plan.*choice = value;
-      plans.push_back(plan);
-    }
+  for (const TrainingPlan& plan : std::exchange(plans, {})) {
+    for (const Value& value : values(plan)) plans.emplace_back(plan).*choice = value;
   }
 }
 
