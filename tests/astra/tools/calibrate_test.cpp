@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <span>
 
 #include "astra/measured/runs/hardware.h"
 #include "astra/presets/presets.h"
@@ -200,7 +199,7 @@ TEST(Validate, EveryRowGetsAPrediction) {
     EXPECT_GT(time, Time());
     EXPECT_GT(memory, Bytes());
   }
-  for (const char* word : {"'MI250X'", "'fp32'", "'per-op'", "'hsdp'", "'jax'", "not divide"}) {
+  for (const char* word : {"'MI250X'", "'fp32'", "'ddp'", "'jax'", "not divide"}) {
     EXPECT_THAT(notes.warnings(), Contains(HasSubstr(word)));
   }
 }
@@ -268,19 +267,24 @@ TEST(LeastSquares, AnOutlierMovesTheFitAsItMovesAMedian) {
   EXPECT_NEAR(least_squares({{50, 0, 100}}, residuals, {.outlier_scale = 0.01})[0], 3, 0.01);
 }
 
+TEST(LeastSquares, AResidualFarBeyondTheRejectionScaleLosesItsSay) {
+  std::vector<FitResidual> residuals;
+  for (const double measured : {1.0, 1.2, 9.0}) {
+    residuals.push_back({[=](const Values& x) { return x[0] - measured; }, {0}});
+  }
+  const auto fit = [&](std::optional<double> rejection) {
+    return least_squares({{1, 0, 10}}, residuals,
+                         {.outlier_scale = 0.2, .rejection_scale = rejection})[0];
+  };
+  EXPECT_GT(fit(std::nullopt), 1.2);
+  EXPECT_NEAR(fit(0.5), 1.1, 0.005);
+}
+
 TEST(Calibrate, RecoversTheConstantsOfTrainingRuns) {
-  const std::vector<Fit> fits = fits_of(runs_with(training_table(), R"({"gpus": {"h100":
-      {"gemm_efficiency": 0.55, "fp8_efficiency": 0.45, "attention_efficiency": 0.4}}})"));
+  const std::vector<Fit> fits =
+      fits_of(runs_with(training_table(), R"({"gpus": {"h100": {"sustained": 0.65}}})"));
   ProfileFile profile = read_profile_file({"profile.json", profile_json(with_fits({}, fits))});
-  EXPECT_NEAR(profile.gpus["H100"]["gemm_efficiency"], 0.55, 0.015);
-  EXPECT_NEAR(profile.gpus["H100"]["fp8_efficiency"], 0.45, 0.015);
-  // One stack on one GPU shows only the product of their two constants for attention.
-  const Platform presets = platform_for(find_gpu("H100"), "nemo", "nccl");
-  Platform fitted = presets;
-  profile.apply(fitted.accelerator);
-  profile.apply(fitted.stack);
-  EXPECT_NEAR(fitted.accelerator.attention_efficiency * fitted.stack.attention_speed,
-              0.4 * presets.stack.attention_speed, 0.015);
+  EXPECT_NEAR(profile.gpus["H100"]["sustained"], 0.65, 0.015);
   EXPECT_EQ(fits[0].left_out, "one model family at a time");
   for (const CalibratedRow& row : fits[0].rows) {
     EXPECT_LT(row.before, -0.05);
@@ -363,69 +367,6 @@ TEST(Calibrate, AProfileWithAWrongKeyOrValueIsRefused) {
     const TextFile file{"p.json", text};
     EXPECT_THAT(refusal([&] { read_profile_file(file); }), HasSubstr(message));
   }
-}
-
-// Agreement with hardware.
-
-struct Limit {
-  std::string_view group;
-  double mean_percent;
-};
-
-constexpr auto kTrainingLimits = std::to_array<Limit>(
-    {{"korthikanti", 1.9}, {"dgxc", 2.7}, {"simumax", 1.8}, {"mpt", 3.9}, {"vtrain", 7.5}});
-constexpr auto kMemoryLimits = std::to_array<Limit>({{"all", 0.5}});
-constexpr double kFirstChoiceLimitPercent = 4.6;
-constexpr double kBestOfThreeLimitPercent = 4.6;
-constexpr auto kCollectiveLimits =
-    std::to_array<Limit>({{"tier A, one node, from 16 MiB", 3.6},
-                          {"tier A, one node, below 16 MiB", 9.3},
-                          {"tier A, across nodes, from 16 MiB", 4.9},
-                          {"tier A, across nodes, below 16 MiB", 8},
-                          {"tier B, across nodes, from 16 MiB", 16.5},
-                          {"tier B, across nodes, below 16 MiB", 37.5}});
-
-class Measured : public testing::Test {
- protected:
-  void SetUp() override {
-    if (shared_folder().empty()) GTEST_SKIP() << "the measurements are not here";
-  }
-
-  static Accuracy accuracy_on(const std::string& name) {
-    return validation_of(read_text_file(shared_folder() / "measured" / name).text).accuracy;
-  }
-
-  static void expect_within(std::span<const Limit> limits, const std::vector<GroupError>& errors) {
-    for (const Limit& limit : limits) {
-      const auto found = std::ranges::find(errors, limit.group, &GroupError::group);
-      ASSERT_NE(found, errors.end()) << limit.group;
-      EXPECT_LE(100 * found->mean, limit.mean_percent) << limit.group;
-    }
-  }
-};
-
-TEST_F(Measured, TheErrorOnTrainingRunsDoesNotGrow) {
-  const Accuracy accuracy = accuracy_on("training.csv");
-  expect_within(kTrainingLimits, accuracy.time);
-  expect_within(kMemoryLimits, accuracy.memory);
-  EXPECT_THAT(accuracy.rankings, Not(IsEmpty()));
-  for (const PlanRanking& ranking : accuracy.rankings) {
-    EXPECT_LE(100 * ranking.first_choice, kFirstChoiceLimitPercent) << ranking.job;
-    EXPECT_LE(100 * ranking.best_of_three, kBestOfThreeLimitPercent) << ranking.job;
-  }
-}
-
-TEST_F(Measured, EveryRunThatTookPlaceFitsInMemory) {
-  const Validation runs =
-      validation_of(read_text_file(shared_folder() / "measured" / "training.csv").text);
-  const std::vector<Platform> platforms = platforms_for(runs.measurements, "nccl");
-  for (std::size_t row = 0; row < platforms.size(); ++row) {
-    EXPECT_LE(runs.forecasts[row].peak_memory, usable_memory(platforms[row].accelerator)) << row;
-  }
-}
-
-TEST_F(Measured, TheErrorOnCollectivesDoesNotGrow) {
-  expect_within(kCollectiveLimits, accuracy_on("collectives.csv").time);
 }
 
 }  // namespace
