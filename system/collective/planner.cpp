@@ -238,9 +238,17 @@ Plan Planner::plan_added(const AddedAlgorithm& algorithm, Collective collective,
                               name_of(kCollectives, collective), group_shape.size));
   }
   const TimedPattern& laid_out = entry->second;
-  const Time latency = added_latency(collective, size, group_shape, choice.protocol, laid_out.hops,
-                                     size.real() * laid_out.wire_us_per_byte, library_);
-  return {choice.algorithm, choice.protocol, &laid_out.pattern, size, latency, algorithm.name};
+  const double wire_us = size.real() * laid_out.wire_us_per_byte;
+  Plan plan{choice.algorithm,
+            choice.protocol,
+            &laid_out.pattern,
+            size,
+            added_latency(collective, size, group_shape, choice.protocol, laid_out.hops, wire_us,
+                          library_),
+            algorithm.name};
+  plan.hidden_latency =
+      added_hidden_latency(group_shape, choice.protocol, laid_out.hops, wire_us, library_);
+  return plan;
 }
 
 Layout Planner::layout_of(Collective collective, const GroupShape& group) const {

@@ -111,6 +111,26 @@ Time latency_with(const ChainLatency& chain, Collective collective, Bytes size,
                        copy_us(collective, size, group, choice, profile)));
 }
 
+Time hidden_part(const ChainLatency& chain, const Estimate& choice, double wire_us,
+                 const Profile& profile) {
+  const double hidden = exposed_hops_us(chain, choice, 0) - exposed_hops_us(chain, choice, wire_us);
+  return microseconds(profile.latency_scale * std::max(0.0, hidden));
+}
+
+/// An added algorithm pays the constants of the built-in one that it is most like.
+Estimate built_in_like(const HopCount& hops, Protocol protocol) {
+  return {hops.in_nvswitch  ? Algorithm::kNvls
+          : hops.only_rings ? Algorithm::kRing
+                            : Algorithm::kHalvingDoubling,
+          protocol};
+}
+
+ChainLatency added_chain(const HopCount& hops, const Estimate& like, const GroupShape& group,
+                         const Library& library) {
+  return {hops.inside * nvlink_hop_us(like.protocol, library.profile),
+          hops.across * network_hop_us(like, group, library)};
+}
+
 }  // namespace
 
 double wire_us_per_byte(const Pattern& pattern, const GroupShape& group,
@@ -166,20 +186,20 @@ Time library_latency(Collective collective, Bytes size, const GroupShape& group,
 Time hidden_latency(Collective collective, const GroupShape& group, const Estimate& choice,
                     double wire_us, const Library& library, int ring_exits) {
   const ChainLatency chain = longest_chain(collective, group, choice, library, ring_exits);
-  const double hidden = exposed_hops_us(chain, choice, 0) - exposed_hops_us(chain, choice, wire_us);
-  return microseconds(library.profile.latency_scale * std::max(0.0, hidden));
+  return hidden_part(chain, choice, wire_us, library.profile);
 }
 
 Time added_latency(Collective collective, Bytes size, const GroupShape& group, Protocol protocol,
                    const HopCount& hops, double wire_us, const Library& library) {
-  // It pays the constants of the built-in algorithm that it is most like.
-  const Estimate like{hops.in_nvswitch  ? Algorithm::kNvls
-                      : hops.only_rings ? Algorithm::kRing
-                                        : Algorithm::kHalvingDoubling,
-                      protocol};
-  const ChainLatency chain{hops.inside * nvlink_hop_us(protocol, library.profile),
-                           hops.across * network_hop_us(like, group, library)};
-  return latency_with(chain, collective, size, group, like, wire_us, library.profile);
+  const Estimate like = built_in_like(hops, protocol);
+  return latency_with(added_chain(hops, like, group, library), collective, size, group, like,
+                      wire_us, library.profile);
+}
+
+Time added_hidden_latency(const GroupShape& group, Protocol protocol, const HopCount& hops,
+                          double wire_us, const Library& library) {
+  const Estimate like = built_in_like(hops, protocol);
+  return hidden_part(added_chain(hops, like, group, library), like, wire_us, library.profile);
 }
 
 }  // namespace astra

@@ -42,5 +42,7 @@ Time hidden_latency(Collective collective, const GroupShape& group, const Estima
 /// `library_latency` for an added algorithm, whose L comes from its edges.
 Time added_latency(Collective collective, Bytes size, const GroupShape& group, Protocol protocol,
                    const HopCount& hops, double wire_us, const Library& library);
+Time added_hidden_latency(const GroupShape& group, Protocol protocol, const HopCount& hops,
+                          double wire_us, const Library& library);
 
 }  // namespace astra

@@ -182,9 +182,17 @@ void expect_summary(const json& seen, const json& summary) {
   for (const auto& [name, cause] : kCommunicationCauses) {
     parts[cause] = summary["exposed_us"][std::string(name)];
   }
-  for (const auto& [name, cause] : kIterationParts) {
-    ASSERT_EQ(seen["parts"].contains(name), parts[cause] > 0) << name;
-    if (parts[cause] > 0) expect_time(seen["parts"][std::string(name)], parts[cause]);
+  // The page shows the waits for workers apart from the other waits.
+  std::map<Worker, double> waits;
+  for (const WorkerKind& kind : kWorkers) {
+    waits[kind.worker] = summary[std::string(kind.name) + "_wait_us"];
+    parts[Cause::kOther] -= waits[kind.worker];
+  }
+  constexpr double kHalfATick = 5e-7;
+  for (const auto& [name, cause, worker] : shown_parts()) {
+    const double time = worker == Worker::kNone ? parts[cause] : waits[worker];
+    ASSERT_EQ(seen["parts"].contains(name), time > kHalfATick) << name;
+    if (time > kHalfATick) expect_time(seen["parts"][name], time);
   }
 }
 

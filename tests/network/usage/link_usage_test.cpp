@@ -77,8 +77,9 @@ Sent sent_in(const Record& record, const Topology& cluster, const Settings& sett
     const auto count = [&](const Activity& activity) {
       if (activity.kind != Kind::kTransfer && activity.kind != Kind::kSend) return;
       const Operation& operation = record.operations.at(activity.operation);
-      const Group group = operation.groups[group_of(operation.groups, timeline.rank)];
-      if (group.first != timeline.rank) return;
+      const GpuId gpu = record.placement.gpu_of(timeline.rank);
+      const Group group = operation.groups[group_of(operation.groups, gpu)];
+      if (group[0] != gpu) return;
       const Plan& plan = planner.plan(operation.collective, operation.size, group);
       sent.add(plan, group, cluster.shape);
       sent.add(tracer.trace(*plan.pattern, group, operation.stream), plan.size);
