@@ -22,6 +22,11 @@ summary-of-a-model:
     plan/overlap/parameters: false
     goodput/inputs/checkpoint_pause_s: 2
   warns: [since checkpoint-time is given]
+summary-of-a-hybrid-model:
+  run: -m hybrid.model.json -n dragonfly.topology.json -g 2 --global-batch 2 --precision fp8-block
+  result: summary
+  shows: {model/name: hybrid, plan/precision: fp8-block}
+  warns: [has no FP8, no measured training run checks]
 summary-with-faults:
   run: >-
     -w workload.txt -n leaf-spine.topology.json --faults every-kind.faults.yaml
