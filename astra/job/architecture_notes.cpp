@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <set>
 
@@ -34,12 +35,28 @@ std::set<std::string_view> unchecked_parts(const Model& model, const TrainingPla
   return parts;
 }
 
+bool has_windows(const Model& model) {
+  const auto is_windowed = [](const Mixer& mixer) {
+    const auto* shape = std::get_if<Attention>(&mixer);
+    return shape != nullptr && shape->window > 0;
+  };
+  return std::ranges::any_of(LayerCensus(model).kinds, [&](const Layer& layer) {
+    return std::ranges::any_of(layer.mixers, is_windowed);
+  });
+}
+
 }  // namespace
 
 void note_architecture(const Model& model, const TrainingPlan& plan, Notes& notes) {
   if (const auto parts = unchecked_parts(model, plan); !parts.empty()) {
     notes.warn(fmt::format("no measured training run checks the time or memory of these: {}",
                            fmt::join(parts, ", ")));
+  }
+  if (model.experts && has_windows(model)) {
+    notes.warn(
+        "the only measured runs with both experts and sliding windows, of GPT-OSS, took about 1.4 "
+        "times "
+        "as long as predicted; `simai calibrate` fits to a run of yours");
   }
   if (plan.cp == 1 && plan.cp_all_to_all > 1) {
     notes.assume("--cp-all-to-all has no effect without --cp");

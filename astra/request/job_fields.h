@@ -50,7 +50,8 @@ struct ModelFields : Fields {
   TextField stack{
       this, "stack", "NAME",
       "nemo (the default), megatron-bridge, megatron-core, megatron-lm, megatron-deepspeed, "
-      "torchtitan, fsdp, or a file; NAME@25.11 is an earlier release. It gives the defaults of the "
+      "torchtitan, fsdp, automodel, hai-llm, or a file; NAME@25.11 is an earlier release. It gives "
+      "the defaults of the "
       "options here and under Plan",
       kDefaultStack};
   Field<Precision> precision{this, "precision", "NAME",
