@@ -35,6 +35,27 @@ std::set<std::string_view> unchecked_parts(const Model& model, const TrainingPla
   return parts;
 }
 
+void note_absent_modules(const Model& model, const TrainingPlan& plan, Notes& notes) {
+  const bool has_dense_mlp = std::ranges::any_of(LayerCensus(model).kinds,
+                                                 [](const Layer& layer) { return layer.ffn > 0; });
+  for (const auto& [module, is_there] :
+       {std::pair{Module::kLatentUp, model.attention.latent.has_value() || !model.pattern.empty()},
+        {Module::kDenseMlp, has_dense_mlp},
+        {Module::kExperts, model.experts.has_value()},
+        {Module::kExpertActivation, model.experts.has_value()},
+        {Module::kSharedExperts, model.experts && model.experts->shared_ffn > 0}}) {
+    if (is_there || !plan.recompute.has(module)) continue;
+    notes.warn(
+        fmt::format("the model has no {} to recompute", recompute_text(Recompute().with(module))));
+  }
+  if ((plan.graphs == GraphScope{.mlp = true} && !has_dense_mlp) ||
+      (!model.experts && !plan.graphs.mlp && (plan.graphs.router || plan.graphs.experts))) {
+    notes.warn(
+        "--cuda-graphs names a kind of MLP that the model lacks: mlp is a dense one, and moe and "
+        "moe_router are experts'");
+  }
+}
+
 bool has_windows(const Model& model) {
   const auto is_windowed = [](const Mixer& mixer) {
     const auto* shape = std::get_if<Attention>(&mixer);
@@ -52,6 +73,7 @@ void note_architecture(const Model& model, const TrainingPlan& plan, Notes& note
     notes.warn(fmt::format("no measured training run checks the time or memory of these: {}",
                            fmt::join(parts, ", ")));
   }
+  note_absent_modules(model, plan, notes);
   if (model.experts && has_windows(model)) {
     notes.warn(
         "the only measured runs with both experts and sliding windows, of GPT-OSS, took about 1.4 "

@@ -29,6 +29,15 @@ void note_expert_caveats(const Model& model, const TrainingPlan& plan, Notes& no
         "layers are pooled: one rank stands for the busiest of each, and has the time of them all");
   }
   const DispatcherTraits& dispatcher = traits_of(plan.dispatcher);
+  // HybridEP can keep the counts on the GPU, but only within a graph of the whole iteration.
+  const bool counts_on_gpu = plan.graphs.iteration && dispatcher.kernels && dispatcher.can_pad;
+  if ((plan.graphs.iteration || plan.graphs.experts) && !loads.fixed && !counts_on_gpu) {
+    notes.warn(fmt::format(
+        "{} needs the counts of tokens on the host, so a real run cannot capture the experts in a "
+        "CUDA graph; add --capacity-factor 1 --pad-to-capacity, or take --cuda-graphs "
+        "attn,moe_router",
+        dispatcher.name));
+  }
   if (dispatcher.kernels && plan.expert_tp() > 1) {
     notes.assume(fmt::format(
         "{} is taken to run over EP, with NCCL's all-gather over ETP; Megatron runs it over both",

@@ -10,12 +10,14 @@
 namespace astra {
 namespace {
 
-void warn_of_memory(const Accelerator& gpu, const MemoryUse& memory, Notes& notes) {
+void warn_of_memory(const Accelerator& gpu, const MemoryUse& memory, bool could_quantise_gates,
+                    Notes& notes) {
   notes.warn(fmt::format(
       "the plan does not fit: stage {} needs {:.1f} GiB, {:.1f} more than the {:.1f} that one {} "
-      "can give; raise --tp, --pp or --cp, or try --recompute, --sharding or `simai sweep`",
+      "can give; raise --tp, --pp or --cp, or try {}--recompute, --sharding or `simai sweep`",
       &fullest(memory.stages) - memory.stages.data(), in_gibibytes(memory.peak),
-      in_gibibytes(memory.peak - memory.usable), in_gibibytes(memory.usable), gpu.name));
+      in_gibibytes(memory.peak - memory.usable), in_gibibytes(memory.usable), gpu.name,
+      could_quantise_gates ? "--fp8-expert-gates on, " : ""));
 }
 
 void note_state_options(const TrainingPlan& plan, const Stack& stack, Notes& notes) {
@@ -53,7 +55,9 @@ MemoryUse memory_use(const ModelJob& job, const ClusterShape& cluster) {
 void note_plan_caveats(const Model& model, const TrainingPlan& plan, const Platform& platform,
                        const MemoryUse& memory, Notes& notes) {
   const Accelerator& gpu = platform.accelerator;
-  if (!memory.fits()) warn_of_memory(gpu, memory, notes);
+  const bool quantised_experts = model.experts && format_of(plan.precision).is_quantised();
+  if (!memory.fits())
+    warn_of_memory(gpu, memory, quantised_experts && !plan.fp8_expert_gates, notes);
   note_unchecked(plan, platform, notes);
   note_architecture(model, plan, notes);
   note_state_options(plan, platform.stack, notes);

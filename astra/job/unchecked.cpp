@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "workload/training/experts/dispatcher.h"
+
 namespace astra {
 
 bool is_checked(const Accelerator& gpu, Precision precision) {
@@ -24,6 +26,16 @@ void note_unchecked(const TrainingPlan& plan, const Platform& platform, Notes& n
                    : fmt::format("the {} has no FP8, so the job runs in 16 bits", gpu.name));
   }
   if (!gpu.calibration_note.empty()) notes.assume(gpu.calibration_note);
+  if (plan.fp8_attention && gpu.fp8_tflops == 0) {
+    notes.warn(fmt::format("the {} has no FP8, so attention runs in 16 bits", gpu.name));
+  }
+  const Stack& stack = platform.stack;
+  if (stack.module_us == 0) {
+    notes.assume(
+        fmt::format("{} has no module_us, so launch_us is all of the host's time; if that was "
+                    "fitted, run `simai calibrate` again",
+                    stack.name));
+  }
 
   std::vector<std::string> unchecked;
   if (!gpu.checked) {
@@ -31,7 +43,18 @@ void note_unchecked(const TrainingPlan& plan, const Platform& platform, Notes& n
   } else if (!is_checked(gpu, precision)) {
     unchecked.push_back(fmt::format("{} on the {}", name_of(kPrecisions, precision), gpu.name));
   }
-  if (!platform.stack.checked) unchecked.push_back("the stack " + platform.stack.name);
+  if (!stack.checked) {
+    unchecked.push_back("the stack " + stack.name);
+  } else if (stack.is_extrapolated) {
+    unchecked.push_back(
+        fmt::format("release {} of {}, which is taken as the nearest that was measured",
+                    stack.release, stack.name));
+  }
+  if (traits_of(plan.dispatcher).kernels && plan.ep > 1 &&
+      (gpu.fp8_tflops == 0 || platform.library.profile.transport_us > 0)) {
+    unchecked.push_back(
+        fmt::format("{} on this GPU and transport", traits_of(plan.dispatcher).name));
+  }
   if (unchecked.empty()) return;
   notes.assume(fmt::format(
       "unchecked: {}. The presets were not compared with measured runs of several model "

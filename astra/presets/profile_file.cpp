@@ -61,8 +61,9 @@ std::string carry_over(const ProfileFile::ByOwner& gpus, Accelerator& gpu) {
     if (same_name(name, gpu.name)) return "";
     if (carried) continue;
     carried = sustains && same_name(name, gpu.borrows);
-    note = fmt::format("the profile's calibration of the {} {} over to the {}", name,
-                       carried ? "carries" : "does not carry", gpu.name);
+    note = fmt::format(
+        "the profile's calibration of the {} {} over to the {}; any of a stack holds on every GPU",
+        name, carried ? "carries" : "does not carry", gpu.name);
   }
   if (carried) set_values(gpus, gpu.borrows, kSustainedConstants, gpu);
   return note;
@@ -81,7 +82,8 @@ void ProfileFile::apply(Accelerator& accelerator) const {
   accelerator.set_kernels(kernels);
   set_values(gpus, accelerator.name, kAcceleratorConstants, accelerator);
   set_values(gpus, accelerator.name, kSustainedConstants, accelerator);
-  accelerator.calibration_note = carry_over(gpus, accelerator);
+  if (std::string note = carry_over(gpus, accelerator); !note.empty())
+    accelerator.calibration_note = std::move(note);
 }
 
 void ProfileFile::apply(Stack& stack) const {

@@ -16,7 +16,7 @@ void read_expert_groups(const ExpertFields& fields, Experts& experts) {
                                    *groups, experts.count));
     }
     experts.groups = *groups;
-    if (*groups > 1) fields.top_groups.required("--top-groups N to --expert-groups");
+    if (*groups > 1) fields.top_groups.required("--top-groups N, which --expert-groups needs");
     experts.top_groups = 1;
   }
   if (!fields.top_groups.given()) return;
@@ -40,7 +40,8 @@ std::shared_ptr<const ExpertRouting> read_expert_routing(const ExpertFields& fie
   }
   routing.capacity = fields.capacity.get();
   routing.padded = fields.pad.given();
-  if (routing.padded) fields.capacity.required("--capacity-factor F to --pad-to-capacity");
+  if (routing.padded)
+    fields.capacity.required("--capacity-factor F, which --pad-to-capacity needs");
   return std::make_shared<const ExpertRouting>(std::move(routing));
 }
 
@@ -52,7 +53,7 @@ ExpertFields::ExpertFields(Fields* owner)
                              fmt::join(names_in(kDispatchers), ", ")),
                  one_of(kDispatchers)),
       sms(owner, "dispatch-sms", "N", "the SMs of deepep or hybridep (default: the library's)",
-          whole(1, 1024)),
+          whole(1, 96)),
       fp8(owner, "fp8-dispatch", "on|off",
           "deepep sends tokens in FP8 (default: off, as in Megatron)", one_of(kOnOrOff)),
       fp8_gates(owner, "fp8-expert-gates", "on|off",

@@ -194,6 +194,13 @@ void read_plan(const JobFields& fields, ModelJob& job, Notes& notes) {
   }
   if (const auto path = fields.plan.operator_times.get()) {
     job.measured = read_operator_times(read_text_file(*path), notes, job.model.experts.has_value());
+    for (const auto& [name, op] : kOperators) {
+      if (job.model.experts || !job.measured[op] || op < Operator::kRouter ||
+          op > Operator::kCombine)
+        continue;
+      notes.warn({*path},
+                 fmt::format("the model has no experts, so the time of {} is not used", name));
+    }
   }
 }
 

@@ -8,15 +8,21 @@ constexpr double kMostTflops = 1e6;
 void read_efficiencies(const JsonValue& compute, Accelerator& gpu) {
   read_constants(compute, kSustainedConstants, gpu);
   gpu.nominal_sustained = gpu.sustained;
+  if (const auto gain = compute.find("quantised_gain")) gpu.quantised_gain = gain->number(0.5, 2);
   set_neutral(kAcceleratorConstants, gpu);
   if (const auto kernels = compute.find("kernels")) {
     kernels->allow_keys(names_in(kKernelConstants));
     read_constants(*kernels, kKernelConstants, gpu.kernels);
     gpu.gemm_efficiency = gpu.kernels.gemm * gpu.sustained;
-    gpu.fp8_efficiency = gpu.kernels.fp8_gemm * gpu.sustained;
+    gpu.fp8_efficiency = gpu.kernels.fp8_gemm * gpu.sustained * gpu.quantised_gain;
     gpu.attention_efficiency = gpu.kernels.attention * gpu.sustained;
   }
   read_constants(compute, kAcceleratorConstants, gpu);
+  if (compute.find("gemm_efficiency") && !compute.find("kernels")) {
+    gpu.calibration_note = "the " + gpu.name +
+                           R"('s file has no "kernels", so its efficiencies are used with )"
+                           "common ones; if they were fitted, run `simai calibrate` again";
+  }
 }
 
 }  // namespace
@@ -53,8 +59,8 @@ Accelerator read_accelerator(const JsonValue& gpu, double sustained) {
   std::vector<std::string_view> keys = names_in(kAcceleratorConstants);
   keys.insert(keys.end(), {"tflops", "fp8_tflops", "fp4_tflops", "processors", "memory",
                            "memory_bandwidth", "host_bandwidth", "kernels", "sustained", "borrows",
-                           "host_speed", "portable_attention", "checked", "checked_precisions",
-                           "source", "efficiency_source"});
+                           "host_speed", "quantised_gain", "portable_attention", "checked",
+                           "checked_precisions", "source", "efficiency_source"});
   compute->allow_keys(keys);
   Accelerator accelerator{.name = gpu["name"].text(),
                           .tflops = (*compute)["tflops"].number(0.1, kMostTflops),

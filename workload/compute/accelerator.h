@@ -45,6 +45,7 @@ struct Accelerator {
   double host_speed = 1;  ///< Of its server's CPU on one thread, over that of an x86 server.
   /// The speed of attention kernels that were written for Ampere, over that of its own.
   double portable_attention = 1;
+  double quantised_gain = 1;  ///< On `sustained`, for GEMMs in 8 or 4 bits, which draw less power.
 
   /// `wanted`, or the nearest precision that its tensor cores have.
   Precision supported(Precision wanted) const;

@@ -53,7 +53,9 @@ void Stack::set_release(std::string_view name_of_release) {
   }
   // Nothing is known of later releases, and the trend is not drawn further back than it was seen.
   constexpr double kMostYears = 2;
-  years_old = std::clamp(years_old + *known - *date, 0.0, kMostYears);
+  const double age = years_old + *known - *date;
+  years_old = std::clamp(age, 0.0, kMostYears);
+  is_extrapolated = years_old != age;
   release = name_of_release;
 }
 

@@ -34,9 +34,10 @@ struct Stack {
   double module_us = 0;
   /// How much larger the overheads above are for each year that a release is older.
   double yearly_gain = 0;
-  std::string release;      ///< Such as "26.08". Empty if its releases are not told apart.
-  double years_old = 0;     ///< Of that release, against the newest that the constants describe.
-  bool fused_loss = false;  ///< One kernel turns 16-bit logits into their gradient, in place.
+  std::string release;   ///< Such as "26.08". Empty if its releases are not told apart.
+  double years_old = 0;  ///< Of that release, against the newest that the constants describe.
+  bool is_extrapolated = false;  ///< That release is later than those measured, or far earlier.
+  bool fused_loss = false;       ///< One kernel turns 16-bit logits into their gradient, in place.
   /// Bytes of each weight's master copy and Adam's moments.
   int optimizer_bytes = 12;
   bool portable_attention = false;  ///< Its fused attention is FlashAttention 2, or older.

@@ -39,6 +39,7 @@ constexpr auto kGpuPresets = std::to_array<Aliases>({
 /// Parts that have no preset of their own.
 constexpr auto kGpuRelatives = std::to_array<Aliases>({
     {"GB200", "GB10 GB100"},
+    {"GB300", "Rubin VR200 R100 R200"},
     {"GH200", "GH100"},
     {"B200", "B100 B200A B30 B30A B40"},
     {"B300", "B300A"},
@@ -51,7 +52,10 @@ constexpr auto kGpuRelatives = std::to_array<Aliases>({
 constexpr std::string_view kCommonestGpu = "A100";
 
 constexpr auto kPrecisionAliases = std::to_array<Aliases>({
-    {"fp8", "fp8 f8 8 8bit float8 mxfp8 hif8 e4m3 e5m2 fp8e4m3 fp8e5m2 int8 w8a8 fp4 mxfp4 nvfp4"},
+    {"nvfp4", "nvfp4 fp4 mxfp4 float4 4bit e2m1"},
+    {"mxfp8", "mxfp8 fp8-mx"},
+    {"fp8-block", "fp8-block fp8-blockwise fp8-subchannel fp8-sc"},
+    {"fp8", "fp8 f8 8 8bit float8 hif8 e4m3 e5m2 fp8e4m3 fp8e5m2 int8 w8a8"},
     {"bf16", "bf16 bf bfloat bfloat16"},
     {"fp16", "fp16 f16 16 16bit float16 half"},
 });

@@ -135,6 +135,8 @@ class TrainingRowReader : TrainingCells {
         !list.empty() && !same_name(text, "full") && !same_name(text, "none")) {
       return modules(list);
     }
+    if (!cells_.text("recompute_modules").empty())
+      notes_.warn(fmt::format("recompute is {}, so recompute_modules is left out", text));
     if (text.empty()) return usual;
     if (const auto on = find_named(kSwitches, text)) {
       return *on ? Recompute::full() : Recompute::none();

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "astra/job/architecture_notes.h"
+#include "astra/job/unchecked.h"
 #include "astra/presets/presets.h"
 #include "astra/report/text/text_output.h"
 #include "workload/text/text_export.h"
@@ -63,6 +65,8 @@ GenResult run_tool(const GenRequest& request, Context& context) {
       read_model_job(request.job, gpu, cluster.gpus, request.network.profile.value(), notes);
   read_plan(request.job, job, notes);
   check_plan(job.model, job.plan);
+  note_unchecked(job.plan, job.platform, notes);
+  note_architecture(job.model, job.plan, notes);
   drop_overlap(job.plan, request.job.model.overlap.given(), notes);
   if (job.tokens) notes.warn("a text workload is one iteration, so --tokens is ignored");
   TextWorkload workload = export_workload(training_of(job, job.plan, cluster), notes);

@@ -62,6 +62,11 @@ Topology cluster_by_rates(const RunRequest& request, const UserJob& job, Notes& 
   }
   if (!gpus) throw InputError("-nv and -nic give no GPU count; add -g N");
   Topology topology = request.simai.cluster(*gpus);
+  if (topology.gpu.gpus_per_rack > 0 && *gpus > topology.shape.gpus_per_node) {
+    notes.assume(fmt::format(
+        "the {} comes in racks of {}; an NVLink domain has {} GPUs here, and -g_p_s sets that",
+        topology.gpu.name, topology.gpu.gpus_per_rack, topology.shape.gpus_per_domain));
+  }
   apply_overrides(request.network, topology, notes);
   return topology;
 }

@@ -58,8 +58,12 @@ std::string swept_schedules_help() {
 }
 
 PlanSpace AxisFields::space() const {
-  return {tp.value(),          pp.value(),       chunks.value(),    cp.value(),      ep.value(),
-          micro_batch.value(), sharding.value(), recompute.value(), schedule.value()};
+  std::vector<Recompute> recomputes = recompute.value();
+  if (const auto list = recompute_modules.get()) {
+    recomputes.push_back(recompute_modules.blame([&] { return parse_megatron_modules(*list); }));
+  }
+  return {tp.value(),          pp.value(),       chunks.value(), cp.value(),      ep.value(),
+          micro_batch.value(), sharding.value(), recomputes,     schedule.value()};
 }
 
 FieldList SweepRequest::network_fields() const {

@@ -41,6 +41,8 @@ struct AxisFields : Fields {
   Field<std::vector<Recompute>> recompute{this, "recompute", "LIST",
                                           "none, selective, full, or modules joined as in norm+mlp",
                                           list_of<Recompute>(read_recompute)};
+  TextField recompute_modules{this, "recompute-modules", "LIST",
+                              "one more choice, in Megatron's words"};
   Field<std::vector<Schedule>> schedule{this, "schedule", "LIST", swept_schedules_help(),
                                         list_of<Schedule>(one_of(kSchedules))};
 

@@ -67,6 +67,20 @@ TEST(Host, EachWiderScopeOfGraphsLaunchesLessAndAFullOneNothing) {
   EXPECT_THAT(refusal([] { parse_graph_scope("atn"); }), HasSubstr("attn"));
 }
 
+TEST(Host, AQuickerHostNeverCostsTime) {
+  HostTrial trial;
+  trial.cluster = plain_cluster("rail-optimized", 16);
+  trial.job.plan = {.gpus = 16, .ep = 16, .sequence = 4096, .global_batch = 16};
+  trial.job.platform.stack.module_us = 0;
+  Time quicker;
+  for (const double launch_us : {5, 10, 20, 40, 60, 90, 140, 200}) {
+    trial.job.platform.stack.launch_us = launch_us;
+    const Time total = trial.ledger().total();
+    EXPECT_GE(total, quicker) << launch_us;
+    quicker = total;
+  }
+}
+
 TEST(Host, OneMeasuredOperatorLeavesTheOthersAndTheLaunchesAlone) {
   HostTrial trial;
   const Ledger modelled = trial.ledger();

@@ -63,10 +63,12 @@ void add_uneven_pace(Actions& pass) {
   for (const Action& action : pass) host += action.launch;
   const Time gpu = compute_of(pass);
   if (host.is_zero() || gpu.is_zero()) return;
-  const auto [less, more] = std::minmax(host, gpu);
-  const Time lost = more.scaled(std::cbrt(1 + std::pow(less / more, 3)) - 1);
-  pass.front().stall += lost;
-  pass.front().launch += lost;
+  const auto rounding = [](Time less, Time more) {
+    return more.scaled(std::cbrt(1 + std::pow(less / more, 3)) - 1);
+  };
+  // Past the corner the GPU's waits stay at their most, so that a quicker host never costs time.
+  pass.front().stall += rounding(std::min(host, gpu), gpu);
+  pass.front().launch += rounding(std::min(host, gpu), std::max(host, gpu));
 }
 
 }  // namespace astra

@@ -154,8 +154,10 @@ std::string training_line(const ModelJob& job) {
   }
   return fmt::format("{}; {} x {} tokens in micro-batches of {}; {}, sharding {}, recompute {}{}",
                      weights, plan.global_batch, plan.sequence, plan.micro_batch,
-                     name_of(kPrecisions, plan.precision), name_of(kShardings, plan.sharding),
-                     recompute_text(plan.recompute), further_choices(plan));
+                     fmt::format("{}{}", name_of(kPrecisions, plan.precision),
+                                 plan.fp8_attention ? " with FP8 attention" : ""),
+                     name_of(kShardings, plan.sharding), recompute_text(plan.recompute),
+                     further_choices(plan));
 }
 
 std::string training_lines(const RunResult& run) {
