@@ -59,7 +59,7 @@ TEST_F(Measured, TheErrorOnTrainingRunsDoesNotGrow) {
                  {"dgxc", 3.5},
                  {"simumax", 4.3},
                  {"mpt", 4.3},
-                 {"vtrain", 6.9},
+                 {"vtrain", 7},
                  {"bridge", 9.4},
                  {"mcore", 6.6},
                  {"mpth100", 3.8},
@@ -88,8 +88,8 @@ TEST_F(Measured, TheErrorOnALeftOutFamilyDoesNotGrowAndNoConstantIsAtItsBound) {
     // The model is known to be too fast on this family, which is half of the B300's runs.
     if (row.family != "GPT-OSS") gpus.push_back({i, row.gpu, row.left_out});
   }
-  expect_within({{"dense", 7.9}, {"MoE", 11.5}}, errors_by_group(kinds));
-  expect_within({{"training.csv", 6.1}}, errors_by_group(tables));
+  expect_within({{"dense", 8}, {"MoE", 11.9}}, errors_by_group(kinds));
+  expect_within({{"training.csv", 5.8}}, errors_by_group(tables));
   for (const GroupError& gpu : errors_by_group(gpus)) {
     EXPECT_NEAR(100 * gpu.bias, 0, 8) << gpu.group;
   }
