@@ -234,8 +234,9 @@ bool KernelRow::is_training_sized() const {
 
 Time KernelRow::predicted(Accelerator gpu) const {
   gpu.sustained = 1;
+  gpu.fp8_efficiency /= gpu.quantised_gain;
   gpu.measured = nullptr;
-  Time total = microseconds(other_us) + streaming_time(gpu, other_bytes) - streaming_time(gpu, 0);
+  Time total = microseconds(other_us) + memory_time(gpu, other_bytes);
   for (const Gemm& gemm : gemms) total += gemm_time(gpu, gemm);
   if (attention) total += (backward ? attention_backward_time : attention_time)(gpu, *attention);
   return total;

@@ -160,6 +160,10 @@ Time streaming_time(const Accelerator& gpu, double bytes) {
   return seconds(kKernelStartSeconds + elementwise_seconds(gpu, bytes));
 }
 
+Time memory_time(const Accelerator& gpu, double bytes) {
+  return seconds(streaming_seconds(gpu, bytes));
+}
+
 double slowest_of(int gpus) { return 1 + kSpeedSpread * std::sqrt(2 * std::log(gpus)); }
 
 }  // namespace astra

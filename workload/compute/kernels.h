@@ -34,8 +34,10 @@ struct FusedAttention {
 Time attention_time(const Accelerator& gpu, const FusedAttention& attention);
 Time attention_backward_time(const Accelerator& gpu, const FusedAttention& attention);
 
-/// A kernel that does nothing but move `bytes`.
+/// An elementwise kernel of a framework, which moves `bytes`.
 Time streaming_time(const Accelerator& gpu, double bytes);
+/// The same bytes at the pace of the memory alone, with no start.
+Time memory_time(const Accelerator& gpu, double bytes);
 
 /// Ranks wait for each other, so a job runs at the pace of its slowest GPU. This is the expected
 /// ratio of that one's times to the mean.

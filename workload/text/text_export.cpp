@@ -110,7 +110,7 @@ Rows rows_of(const Training& training, const LayerWork& layer, LayerKind kind, N
     auto row = std::ranges::find_if(rows, is_named);
     if (row == rows.end()) row = rows.insert(row, empty_row(name));
     pass_of(*row, action.pass == Pass::kWeightGradient ? action.pass : direction).compute +=
-        action.compute.scaled(action.load ? std::ranges::max(*action.load) : 1);
+        action.compute;
 
     const std::optional<Transfer> transfer = exposed_part(training, action, notes);
     if (!transfer) return;

@@ -27,7 +27,8 @@ Communicator Training::communicator(Axis axis) const {
 }
 
 Time Training::rough_time(const Transfer& transfer) const {
-  constexpr double kUsualShare = 0.75;
+  constexpr double kUsualShare = 0.8;
+  constexpr Time kUsualLatency = nanoseconds(30'000);
   const auto [cause, stride, size, worker] = communicator(transfer.axis);
   if (size == 1) return {};
   const int per_domain = std::max(1, cluster.gpus_per_domain / stride);
@@ -35,11 +36,15 @@ Time Training::rough_time(const Transfer& transfer) const {
   if (size > per_domain) {
     // A ring leaves a domain once, through all its members' NICs.
     const int nics = transfer.collective == Collective::kAllToAll ? 1 : per_domain;
-    const Rate network = cluster.nic * nics / cluster.gpus_per_nic;
+    Rate network = cluster.nic * nics / cluster.gpus_per_nic;
+    // Of an all-to-all, the slices for a rank's own domain stay off its NIC.
+    if (transfer.collective == Collective::kAllToAll)
+      network = network * (size - 1) / (size - per_domain);
     rate = per_domain == 1 || rate.is_zero() ? network : std::min(rate, network);
   }
   if (rate.is_zero()) return {};
-  return transfer.size.scaled(bus_factor(transfer.collective, size) / kUsualShare) / rate;
+  return kUsualLatency +
+         transfer.size.scaled(bus_factor(transfer.collective, size) / kUsualShare) / rate;
 }
 
 Time Training::slowdown(Time compute, Time traffic) const {

@@ -60,8 +60,8 @@ struct Training {
   /// Of one micro-batch, on one context-parallel rank.
   double tokens() const { return static_cast<double>(plan.micro_batch) * plan.sequence / plan.cp; }
 
-  /// A transfer's time at the links' usual rate. The backend gives its real time; this serves to
-  /// tell for how long it disturbs compute, and for how long it lets the host run ahead.
+  /// A transfer's time at the links' usual rate. A run takes it from the backend; this serves
+  /// a text workload, which is written without one.
   Time rough_time(const Transfer& transfer) const;
   /// What `compute` loses to traffic that runs beside it for `traffic`.
   Time slowdown(Time compute, Time traffic) const;

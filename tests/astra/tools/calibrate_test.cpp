@@ -223,7 +223,8 @@ TEST(Validate, WritesTheTableAndItsPlot) {
   const CommandResult result =
       simai(scratch, {"validate", scratch.write("runs.csv", training_table()), "--plot"});
   ASSERT_EQ(result.status, 0) << result.err;
-  EXPECT_THAT(result.err, IsEmpty());
+  // Four sequences of 32,768 tokens are too many for the widest model.
+  EXPECT_THAT(result.err, testing::MatchesRegex("warning: [^\n]*not to fit in memory .2 rows.\n"));
   EXPECT_THAT(scratch.read("out"), HasSubstr("source,predicted_s,predicted_memory_gb\n"));
   EXPECT_THAT(scratch.read("out.svg"), HasSubstr(">mine</text>"));
 }

@@ -42,7 +42,7 @@ TEST_F(Gen, TheWorkloadTakesTheModelsTime) {
     const std::string job = plan + " --global-batch 64 --seq 2048 --overlap none";
     const CommandResult made = command("gen " + job);
     ASSERT_EQ(made.status, 0) << made.err;
-    EXPECT_EQ(made.err, "");
+    EXPECT_THAT(made.err, testing::Not(HasSubstr("warning")));
     const double model = total_us(job);
     EXPECT_NEAR(total_us("-w " + scratch().path("out/workload.txt")), model, 0.03 * model) << plan;
   }

@@ -10,6 +10,14 @@ Accelerator preset(const std::string& name) {
   return platform_for(find_gpu(name), "megatron-lm", "ideal").accelerator;
 }
 
+/// As in a benchmark, where nothing is throttled.
+Accelerator unthrottled(const std::string& name) {
+  Accelerator gpu = preset(name);
+  gpu.sustained = 1;
+  gpu.fp8_efficiency /= gpu.quantised_gain;
+  return gpu;
+}
+
 TEST(Kernels, AHugeGemmRunsAtTheSustainedRate) {
   const Accelerator gpu = preset("H100");
   const double side = 1 << 17;
@@ -18,27 +26,48 @@ TEST(Kernels, AHugeGemmRunsAtTheSustainedRate) {
 }
 
 TEST(Kernels, OneTileMoreThanAWaveCostsFarMoreThanItsShare) {
-  const Accelerator gpu = preset("H100");
+  const Accelerator gpu = unthrottled("H100");
   const double wave = 128.0 * gpu.processors;
   const double ratio = gemm_time(gpu, {256, wave + 128, 8192}) / gemm_time(gpu, {256, wave, 8192});
   EXPECT_GT(ratio, 1 + 10.0 / gpu.processors);
 }
 
 TEST(Kernels, AThinGemmIsBoundByMemory) {
-  const Accelerator gpu = preset("H100");
+  const Accelerator gpu = unthrottled("H100");
   const double side = 16384;
-  EXPECT_NEAR(gemm_time(gpu, {1, side, side}) / streaming_time(gpu, 2 * side * side), 1, 0.02);
+  EXPECT_NEAR(gemm_time(gpu, {1, side, side}) / memory_time(gpu, 2 * side * side), 1, 0.02);
 }
 
 TEST(Kernels, EachPrecisionHasItsOwnPeakAndShare) {
-  const Accelerator gpu = preset("B300");
+  const Accelerator gpu = unthrottled("B300");
   const double side = 1 << 20;
   for (const auto& [precision, tflops] : {std::pair{Precision::kFp8, 4500 * gpu.kernels.fp8_gemm},
-                                          {Precision::kMxfp8, 4500 * gpu.kernels.block_gemm},
+                                          {Precision::kMxfp8, 4500 * gpu.kernels.fp8_gemm},
                                           {Precision::kNvfp4, 13500 * gpu.kernels.fp4_gemm}}) {
     const Time time = gemm_time(gpu, {side, side, side, 1, precision});
-    EXPECT_NEAR(2e-12 * side * side * side / in_seconds(time) / tflops, gpu.sustained, 0.005);
+    EXPECT_NEAR(2e-12 * side * side * side / in_seconds(time) / tflops, 1, 0.005);
   }
+}
+
+TEST(Kernels, AKernelThatLeavesTheTensorCoresIdleIsThrottledLess) {
+  Accelerator gpu = unthrottled("H100");
+  const auto slowdown = [&](const Gemm& gemm) {
+    gpu.sustained = 1;
+    const Time benchmark = gemm_time(gpu, gemm);
+    gpu.sustained = 0.8;
+    return gemm_time(gpu, gemm) / benchmark;
+  };
+  const double side = 1 << 18;
+  EXPECT_NEAR(slowdown({side, side, side}), 1 / 0.8, 0.005);
+  // Half of each tile's rows are empty.
+  EXPECT_NEAR(slowdown({64, side, side, 1, Precision::kBf16, 2, true}), 1, 0.06);
+  EXPECT_EQ(slowdown({1, 1, 1}), 1);
+}
+
+TEST(Kernels, AnElementwiseKernelIsHeldByItsProcessorsToo) {
+  Accelerator gpu = preset("B200");
+  gpu.memory_bandwidth = gpu.memory_bandwidth * 100;
+  EXPECT_NEAR(in_seconds(streaming_time(gpu, 40e9 * gpu.processors)), 1, 0.001);
 }
 
 TEST(Kernels, AFormatThatAGpuLacksRunsAsTheNearestThatItHas) {
@@ -49,7 +78,7 @@ TEST(Kernels, AFormatThatAGpuLacksRunsAsTheNearestThatItHas) {
 }
 
 TEST(Kernels, AnExpertLeavesHalfATileEmpty) {
-  const Accelerator gpu = preset("H100");
+  const Accelerator gpu = unthrottled("H100");
   Gemm gemm{1024, 8192, 8192, 66};
   const Time dense = gemm_time(gpu, gemm);
   gemm.grouped = true;
@@ -57,17 +86,18 @@ TEST(Kernels, AnExpertLeavesHalfATileEmpty) {
 }
 
 TEST(Kernels, NarrowHeadsAreBoundByTheSoftmax) {
-  const Accelerator gpu = preset("B200");
+  const Accelerator gpu = unthrottled("B200");
   const double length = 1 << 20;
   const Time time = attention_time(gpu, {64, length, length, 16});
-  const double rate = 1e9 * gpu.processors * gpu.kernels.softmax_rate * gpu.sustained;
+  const double rate = 1e9 * gpu.processors * gpu.kernels.softmax_rate;
   EXPECT_NEAR(64 * length * length / in_seconds(time) / rate, 1, 0.01);
 }
 
-TEST(Kernels, WideHeadsTakeThreeTimesAsLongBackward) {
+TEST(Kernels, WideHeadsTakeFiveProductsBackwardForTwo) {
   const FusedAttention attention{64, 1 << 18, 1 << 17, 1024};
-  const Accelerator gpu = preset("H100");
-  EXPECT_NEAR(attention_backward_time(gpu, attention) / attention_time(gpu, attention), 3, 0.02);
+  const Accelerator gpu = unthrottled("H100");
+  EXPECT_NEAR(attention_backward_time(gpu, attention) / attention_time(gpu, attention), 5.0 / 2,
+              0.02);
 }
 
 }  // namespace
