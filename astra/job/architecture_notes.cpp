@@ -75,7 +75,7 @@ void note_architecture(const Model& model, const TrainingPlan& plan, Notes& note
   }
   note_absent_modules(model, plan, notes);
   if (model.experts && has_windows(model)) {
-    notes.warn(
+    notes.assume(
         "the only measured runs with both experts and sliding windows, of GPT-OSS, took about 1.4 "
         "times "
         "as long as predicted; `simai calibrate` fits to a run of yours");

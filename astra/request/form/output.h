@@ -2,8 +2,9 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
-#include "astra/request/form/field.h"
+#include "astra/request/form/form.h"
 
 namespace astra {
 
@@ -24,6 +25,10 @@ struct OutputFolder {
 };
 
 [[noreturn]] void cannot_write(const std::filesystem::path& path, const std::error_code& error);
+
+/// Throws an InputError if one of the `files` would replace a file that the `form` names as input.
+void refuse_to_overwrite_inputs(const Form& form, const OutputFolder& folder,
+                                const std::vector<OutputFile>& files);
 
 struct OutputFields : Fields {
   TextField path{this, "output,o", "DIR", "the folder for result files (default: results)",

@@ -43,7 +43,8 @@ struct Tool {
 ///     Reports reports_of(const Request&, const Result&, Notes&);
 template <class Request>
 Tool tool_for(std::shared_ptr<Request> request) {
-  return {std::string(Request::kUsage), request->form(), [request](Context& context) {
+  const Form form = request->form();
+  return {std::string(Request::kUsage), form, [request, form](Context& context) {
             Reply reply{.as_json = request->output.json.given()};
             if constexpr (requires { request->folder(); }) {
               reply.folder = request->folder();
@@ -51,6 +52,7 @@ Tool tool_for(std::shared_ptr<Request> request) {
               reply.folder = request->output.checked_folder();
             }
             reply.reports = reports_of(*request, run_tool(*request, context), context.notes);
+            refuse_to_overwrite_inputs(form, reply.folder, reply.reports.files);
             return reply;
           }};
 }

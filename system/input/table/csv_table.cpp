@@ -27,7 +27,7 @@ bool same_column(std::string_view written, std::string_view name) {
 /// Takes a row off `text`, and moves `line` past it. A comment has no cells.
 CsvTable::Row take_row(CsvReader& reader, std::string_view& text, int& line) {
   CsvTable::Row row{line++};
-  if (text.starts_with('#')) {
+  if (is_comment(text)) {
     text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
     return row;
   }

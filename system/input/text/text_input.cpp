@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <sstream>
 #include <utility>
@@ -47,13 +48,21 @@ TextFile read_text_file(const std::string& path, int most_lines) {
   return {path, LineStream(path).whole(most_lines)};
 }
 
+bool is_comment(std::string_view line) {
+  constexpr auto kSpreadsheetErrors = std::to_array<std::string_view>(
+      {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"});
+  return line.starts_with('#') &&
+         std::ranges::none_of(kSpreadsheetErrors,
+                              [&](std::string_view error) { return line.starts_with(error); });
+}
+
 std::vector<Line> content_lines(const TextFile& file) {
   std::vector<Line> lines;
   std::string_view rest = file.text;
   for (int number = 1; !rest.empty(); ++number) {
     const std::size_t end = std::min(rest.find('\n'), rest.size());
     const std::string_view line = trim(rest.substr(0, end));
-    if (!trim(line, " \t,;\"").empty() && line[0] != '#') lines.push_back({number, line});
+    if (!trim(line, " \t,;\"").empty() && !is_comment(line)) lines.push_back({number, line});
     rest.remove_prefix(std::min(end + 1, rest.size()));
   }
   return lines;

@@ -29,6 +29,9 @@ struct Line {
   std::string_view text;
 };
 
+/// It starts with '#', and not with a spreadsheet's error such as #N/A, which stands for data.
+bool is_comment(std::string_view line);
+
 /// The lines that hold more than separators or a '#' comment. They point into `file`.
 std::vector<Line> content_lines(const TextFile& file);
 

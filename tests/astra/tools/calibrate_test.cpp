@@ -218,6 +218,20 @@ TEST(Validate, ErrorsAndRankingsFollowTheirDefinitions) {
   EXPECT_DOUBLE_EQ(accuracy.rankings[0].best_of_three, 4.0 / 2 - 1);
 }
 
+TEST(Validate, NeverWritesOverItsInput) {
+  const Scratch scratch;
+  const CommandResult result = simai(scratch, {"validate", scratch.write("out", training_table())});
+  EXPECT_EQ(result.status, 2);
+  EXPECT_THAT(result.err, HasSubstr("would replace this input"));
+  EXPECT_EQ(scratch.read("out"), training_table());
+}
+
+TEST(CsvTable, ASpreadsheetsErrorIsDataAndNoComment) {
+  const CsvTable table = table_of("layers,hidden\n# a remark\n#N/A,8\n#DIV/0!,16\n");
+  ASSERT_EQ(table.rows.size(), 2U);
+  EXPECT_EQ(table.rows[1].cells[0], "#DIV/0!");
+}
+
 TEST(Validate, WritesTheTableAndItsPlot) {
   const Scratch scratch;
   const CommandResult result =

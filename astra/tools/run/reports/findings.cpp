@@ -45,7 +45,7 @@ std::string advice_on(Cause cause, const RunResult& run) {
     case Cause::kCp: return "Keep TP and CP within one NVLink domain, or lower CP.";
     case Cause::kEp:
       return "All-to-alls block their layers. A lower EP keeps more of them on NVLink, and "
-             "DualPipe hides them.";
+             "--overlap all,ep or DualPipe hides them.";
     case Cause::kDp:
     case Cause::kDpEp:
       if (model != nullptr && model->plan.sharding >= Sharding::kGradients) {
