@@ -16,9 +16,9 @@ constexpr auto kMixerNames = std::to_array<std::string_view>(
     {"sparse or compressed attention", "linear attention", "Mamba", "short convolutions"});
 static_assert(kMixerNames.size() == std::variant_size_v<Mixer>);
 
-std::set<std::string_view> unchecked_parts(const Model& model, const TrainingPlan& plan) {
+std::set<std::string_view> unchecked_parts(const Model& model, const LayerCensus& census,
+                                           const TrainingPlan& plan) {
   std::set<std::string_view> parts;
-  const LayerCensus census(model);
   for (const Layer& layer : census.kinds) {
     for (const Mixer& mixer : layer.mixers) {
       const auto* shape = std::get_if<Attention>(&mixer);
@@ -30,14 +30,15 @@ std::set<std::string_view> unchecked_parts(const Model& model, const TrainingPla
   if (model.experts && model.experts->latent > 0) parts.insert("latent experts");
   if (model.residual_streams > 1) parts.insert("hyper-connections");
   if (model.layer_embedding > 0) parts.insert("embeddings by layer");
-  if (plan.cp_by_heads() > 1 && plan.cp_by_heads() < plan.cp) parts.insert("hierarchical CP");
+  if (plan.has_hierarchical_cp()) parts.insert("hierarchical CP");
   if (plan.documents) parts.insert("packed documents");
   return parts;
 }
 
-void note_absent_modules(const Model& model, const TrainingPlan& plan, Notes& notes) {
-  const bool has_dense_mlp = std::ranges::any_of(LayerCensus(model).kinds,
-                                                 [](const Layer& layer) { return layer.ffn > 0; });
+void note_absent_modules(const Model& model, const LayerCensus& census, const TrainingPlan& plan,
+                         Notes& notes) {
+  const bool has_dense_mlp =
+      std::ranges::any_of(census.kinds, [](const Layer& layer) { return layer.ffn > 0; });
   for (const auto& [module, is_there] :
        {std::pair{Module::kLatentUp, model.attention.latent.has_value() || !model.pattern.empty()},
         {Module::kDenseMlp, has_dense_mlp},
@@ -56,12 +57,12 @@ void note_absent_modules(const Model& model, const TrainingPlan& plan, Notes& no
   }
 }
 
-bool has_windows(const Model& model) {
+bool has_windows(const LayerCensus& census) {
   const auto is_windowed = [](const Mixer& mixer) {
     const auto* shape = std::get_if<Attention>(&mixer);
     return shape != nullptr && shape->window > 0;
   };
-  return std::ranges::any_of(LayerCensus(model).kinds, [&](const Layer& layer) {
+  return std::ranges::any_of(census.kinds, [&](const Layer& layer) {
     return std::ranges::any_of(layer.mixers, is_windowed);
   });
 }
@@ -69,16 +70,16 @@ bool has_windows(const Model& model) {
 }  // namespace
 
 void note_architecture(const Model& model, const TrainingPlan& plan, Notes& notes) {
-  if (const auto parts = unchecked_parts(model, plan); !parts.empty()) {
+  const LayerCensus census(model);
+  if (const auto parts = unchecked_parts(model, census, plan); !parts.empty()) {
     notes.warn(fmt::format("no measured training run checks the time or memory of these: {}",
                            fmt::join(parts, ", ")));
   }
-  note_absent_modules(model, plan, notes);
-  if (model.experts && has_windows(model)) {
+  note_absent_modules(model, census, plan, notes);
+  if (model.experts && has_windows(census)) {
     notes.assume(
         "the only measured runs with both experts and sliding windows, of GPT-OSS, took about 1.4 "
-        "times "
-        "as long as predicted; `simai calibrate` fits to a run of yours");
+        "times as long as predicted; `simai calibrate` fits to a run of yours");
   }
   if (plan.cp == 1 && plan.cp_all_to_all > 1) {
     notes.assume("--cp-all-to-all has no effect without --cp");

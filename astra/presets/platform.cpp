@@ -28,7 +28,7 @@ Accelerator accelerator_for(const GpuSpec& gpu) {
 }  // namespace
 
 Stack find_stack(const std::string& name) {
-  const std::size_t at = lower_case(name).ends_with(".json") ? std::string::npos : name.rfind('@');
+  const std::size_t at = names_json_file(name) ? std::string::npos : name.rfind('@');
   Stack stack = read_stack(preset_file("stacks", "stack", name.substr(0, at)));
   if (at != std::string::npos) stack.set_release(name.substr(at + 1));
   return stack;

@@ -13,8 +13,10 @@ constexpr int kGpuSchema = 1;
 
 }  // namespace
 
+bool names_json_file(std::string_view name) { return lower_case(name).ends_with(".json"); }
+
 TextFile preset_file(std::string_view folder, std::string_view what, const std::string& name) {
-  if (lower_case(name).ends_with(".json")) return read_text_file(name);
+  if (names_json_file(name)) return read_text_file(name);
   std::vector<std::string_view> known;
   for (const Preset& preset : built_in_presets()) {
     if (preset.folder != folder) continue;
@@ -48,7 +50,7 @@ GpuSpec find_gpu(const std::string& name) {
           .nic = root["nic_bandwidth"].rate(),
           .nvlink_efficiency = root["nvlink_efficiency"].number(0.01, 1),
           .nvls_efficiency = root[mesh ? "nvlink_efficiency" : "nvls_efficiency"].number(0.01, 1),
-          .file = lower_case(name).ends_with(".json") ? name : "",
+          .file = names_json_file(name) ? name : "",
           .mesh = mesh,
           .gpus_per_rack = rack ? rack->integer(1, 4096) : 0};
 }

@@ -7,6 +7,9 @@
 
 namespace astra {
 
+/// Whether a name is the path of a user's file, and no preset's.
+bool names_json_file(std::string_view name);
+
 /// The built-in preset `name` in a `folder` of configs/, or a user's file if it ends in ".json".
 /// `what` says what kind of thing it is, for the error.
 TextFile preset_file(std::string_view folder, std::string_view what, const std::string& name);

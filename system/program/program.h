@@ -124,6 +124,11 @@ struct Program {
   std::vector<std::shared_ptr<const Exchange>> exchanges;
 
   int ranks() const { return ranks_per_stage * static_cast<int>(stages.size()); }
+  /// The factor that rank `member` of a stage takes from a load.
+  double load_factor(std::size_t load, std::size_t member) const {
+    const std::vector<double>& factors = loads[load];
+    return factors[member % factors.size()];
+  }
 
   BlockId add(Block block) {
     blocks.push_back(std::move(block));

@@ -12,7 +12,7 @@ struct KernelConstants {
   /// The share of its format's peak that an endless GEMM reaches.
   double gemm = 0.8;
   double fp8_gemm = 0.75;
-  double block_gemm = 0.7;  ///< FP8 that is scaled by blocks, as MXFP8 is too.
+  double block_gemm = 0.7;  ///< FP8 that is scaled by blocks, apart from MXFP8.
   double fp4_gemm = 0.5;
   /// Filling a tile's pipeline and writing it out cost as much as this many more steps along k.
   double tile_depth = 100;  ///< In 16 bits. The same time is twice as many steps in FP8.

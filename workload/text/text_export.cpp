@@ -76,16 +76,15 @@ std::optional<Transfer> exposed_part(const Training& training, const Action& act
 /// Rows know only compute, so it takes in the busiest rank's load, what overlap costs, and the
 /// GPU's waits for the host.
 Actions with_waits_as_compute(const Training& training, Actions pass, Notes& notes) {
-  Time host;
+  const Time host = launch_of(pass);
   Time gpu;
   for (Action& action : pass) {
     if (action.load) action.compute = action.compute.scaled(std::ranges::max(*action.load));
     const Time traffic = action.transfer ? training.rough_time(*action.transfer) : Time();
     if (action.transfer && action.overlapped) {
-      const double share = action.transfer->gpu_share.value_or(training.stack.overlap_slowdown);
+      const double share = training.gpu_share(*action.transfer);
       action.compute += std::min(action.compute, traffic).scaled(share);
     }
-    host += action.launch;
     gpu += action.stall +
            (action.overlapped ? std::max(action.compute, traffic) : action.compute + traffic);
   }

@@ -29,6 +29,12 @@ inline Time compute_of(const Actions& actions) {
   return sum;
 }
 
+inline Time launch_of(const Actions& actions) {
+  Time sum;
+  for (const Action& action : actions) sum += action.launch;
+  return sum;
+}
+
 /// The weights that one rank works with.
 struct Weights {
   double dense = 0;

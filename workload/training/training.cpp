@@ -7,7 +7,7 @@ namespace astra {
 
 Communicator Training::communicator(Axis axis) const {
   const int inner = plan.cp_by_heads();
-  const bool hierarchical = inner > 1 && inner < plan.cp;
+  const bool hierarchical = plan.has_hierarchical_cp();
   switch (axis) {
     case Axis::kTp: return {Cause::kTp, 1, plan.tp};
     case Axis::kCp: return {Cause::kCp, plan.tp, plan.cp};

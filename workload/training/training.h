@@ -63,6 +63,10 @@ struct Training {
   /// A transfer's time at the links' usual rate. A run takes it from the backend; this serves
   /// a text workload, which is written without one.
   Time rough_time(const Transfer& transfer) const;
+  /// What a transfer in the background takes from the compute beside it.
+  double gpu_share(const Transfer& transfer) const {
+    return transfer.gpu_share.value_or(stack.overlap_slowdown);
+  }
   /// What `compute` loses to traffic that runs beside it for `traffic`.
   Time slowdown(Time compute, Time traffic) const;
 };

@@ -113,6 +113,7 @@ struct TrainingPlan {
   int cp_by_heads() const {
     return context_exchange == ContextExchange::kAllToAll || cp == 1 ? cp : cp_all_to_all;
   }
+  bool has_hierarchical_cp() const { return cp_by_heads() > 1 && cp_by_heads() < cp; }
   int expert_tp() const;
   int expert_dp() const { return gpus / (pp * ep * expert_tp()); }
   Schedule chosen_schedule() const;

@@ -72,7 +72,7 @@ std::string transport_of(const Words& fabric, const GpuSpec& gpu) {
 }  // namespace
 
 std::string nearest_gpu(std::string_view product, Notes& notes) {
-  if (lower_case(product).ends_with(".json")) return std::string(product);
+  if (names_json_file(product)) return std::string(product);
   const Words words = words_of(product);
   const auto [preset, is_same_part] = match_gpu(product);
   if (!is_same_part || has(words, "pcie") || has(words, "nvl")) {

@@ -8,6 +8,7 @@
 #include "astra/measured/runs/rows.h"
 #include "astra/measured/runs/training_cells.h"
 #include "astra/presets/platform.h"
+#include "astra/presets/presets.h"
 #include "configs/presets.h"
 #include "system/input/text/quantity.h"
 #include "workload/schedule/traits.h"
@@ -122,7 +123,7 @@ class TrainingRowReader : TrainingCells {
   std::string with_release(std::string stack) const {
     const std::string_view release = cells_.text("release");
     if (release.empty() || find_stack(stack).release.empty()) return stack;
-    if (release_date(release) && !lower_case(release).ends_with(".json") &&
+    if (release_date(release) && !names_json_file(release) &&
         release.find('@') == std::string_view::npos)
       return fmt::format("{}@{}", stack, release);
     warn_unknown("release", "the newest");
@@ -150,7 +151,7 @@ class TrainingRowReader : TrainingCells {
 
   std::string stack() const {
     const std::string_view text = cells_.text("stack");
-    if (lower_case(text).ends_with(".json")) return std::string(text);
+    if (names_json_file(text)) return std::string(text);
     for (const Preset& preset : built_in_presets()) {
       if (preset.folder == "stacks" && same_name(preset.name, text))
         return std::string(preset.name);

@@ -132,10 +132,11 @@ class Problem {
       residuals.push_back({log_error, uses_[chosen[i]], weights[i]});
     }
     FitSettings how{options_.pull, kOutlierScale, kTolerance, kDifference};
-    // A few runs that are all far off must still move the constants.
-    if (rows_[0].run.training() != nullptr && chosen.size() >= kLeastRowsToReject)
-      how.rejection_scale = kRejectionScale;
-    if (rows_[0].run.training() != nullptr) how.pull *= kTrainingPull;
+    if (rows_[0].run.training() != nullptr) {
+      how.pull *= kTrainingPull;
+      // A few runs that are all far off must still move the constants.
+      if (chosen.size() >= kLeastRowsToReject) how.rejection_scale = kRejectionScale;
+    }
     std::vector<double> values = least_squares(variables, residuals, how);
     for (std::size_t j = 0; j < values.size(); ++j) {
       values[j] = std::clamp(to_four_figures(values[j]), variables[j].least, variables[j].most);

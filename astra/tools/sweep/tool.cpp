@@ -22,7 +22,7 @@ std::uint64_t add_cluster(SweepResult& sweep, std::string name, Topology topolog
   require_room(topology, job.plan.gpus);
   inputs = digest(text, inputs);
   for (const std::string& path : {topology.gpu.file, topology.gpu.transport}) {
-    if (lower_case(path).ends_with(".json")) inputs = digest(read_text_file(path).text, inputs);
+    if (names_json_file(path)) inputs = digest(read_text_file(path).text, inputs);
   }
   for (const std::string& path : request.job.model.kernel_tables()) {
     inputs = digest(read_text_file(path).text, inputs);

@@ -20,9 +20,8 @@ int period_of_loads(const Program& program) {
 std::vector<double> loaded_compute(const Program& program, const StageTotals& totals, int ranks) {
   std::vector<double> sums(ranks);
   for (std::size_t load = 0; load < totals.unloaded.size(); ++load) {
-    const std::vector<double>& factors = program.loads[load];
     for (int rank = 0; rank < ranks; ++rank) {
-      sums[rank] += totals.unloaded[load].real() * factors[rank % factors.size()];
+      sums[rank] += totals.unloaded[load].real() * program.load_factor(load, rank);
     }
   }
   return sums;
@@ -63,8 +62,7 @@ void describe_loads(Result& result, const Job& job, const JobManifest& manifest,
     result.stages[stage].rank = static_cast<int>(stage * program.ranks_per_stage + busiest);
     const std::vector<Time>& unloaded = manifest.stages[stage].unloaded;
     for (std::size_t load = 0; load < unloaded.size(); ++load) {
-      const std::vector<double>& factors = program.loads[load];
-      const double excess = largest[load] - factors[busiest % factors.size()];
+      const double excess = largest[load] - program.load_factor(load, busiest);
       if (excess == 0 || unloaded[load].is_zero()) continue;
       added += unloaded[load].scaled(excess);
       worst_share = std::max(worst_share, excess / largest[load]);

@@ -57,10 +57,7 @@ void RunningJob::advance_ready() {
 void RunningJob::compute(int id, int label, Time duration, int load) {
   Rank& rank = ranks_[id];
   Time taken = duration;
-  if (load != kNoEntry) {
-    const std::vector<double>& factors = program_.loads[load];
-    taken = duration.scaled(factors[rank.member % factors.size()]);
-  }
+  if (load != kNoEntry) taken = duration.scaled(program_.load_factor(load, rank.member));
   if (jitter_ > 0) {
     const double draw = 2 * to_fraction(hash_of(seed_, id, rank.computes++)) - 1;
     taken += taken.scaled(jitter_ * draw);

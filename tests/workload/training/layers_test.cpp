@@ -1,36 +1,22 @@
 #include <cmath>
 
 #include "astra/job/documents.h"
-#include "astra/job/model_job.h"
-#include "tests/support.h"
-#include "workload/training/plan_check.h"
+#include "tests/workload/training/trial.h"
 
 namespace astra::test {
 namespace {
 
-constexpr int kWidth = 1024;
+constexpr int kWidth = kHidden;
 constexpr int kWords = 8192;
 constexpr int kLength = 16384;
 
-/// A small model on 32 GPUs.
-struct LayerTrial {
-  Model model{.layers = 8,
-              .hidden = kWidth,
-              .ffn = 4 * kWidth,
-              .vocab = kWords,
-              .attention = {.heads = 16, .kv_heads = 16, .head_dim = 64, .value_dim = 64}};
-  TrainingPlan plan{.gpus = 32, .sequence = kLength, .global_batch = 64};
-  Topology cluster = plain_cluster("rail-optimized", 32, R"(, "routing": "spray")");
-  Platform platform = platform_for(cluster.gpu, "megatron-core", "ideal");
-  OperatorTimes measured;
+/// With long sequences, on Megatron Core.
+struct LayerTrial : Trial {
+  LayerTrial() {
+    plan.sequence = kLength;
+    platform = platform_for(cluster.gpu, "megatron-core", "ideal");
+  }
 
-  Training training() const {
-    return {model, plan, platform.accelerator, platform.stack, cluster.shape, measured};
-  }
-  Prediction run() const {
-    Notes notes;
-    return predict(model, plan, cluster, platform, ideal("analytical"), notes);
-  }
   void pack(const std::string& lengths) {
     Notes notes;
     plan.documents = std::make_shared<const DocumentLengths>(read_documents(lengths, 0, notes));

@@ -206,8 +206,7 @@ class RankWriter {
   void add(const Compute& op) {
     Time duration = op.duration;
     if (op.load != kNoEntry && op.stream == kNoEntry) {
-      const std::vector<double>& factors = program_.loads[op.load];
-      duration = duration.scaled(factors[rank_ % program_.ranks_per_stage % factors.size()]);
+      duration = duration.scaled(program_.load_factor(op.load, rank_ % program_.ranks_per_stage));
     }
     const auto fill = [&](NodeBuilder& node) {
       node.add_uint64(

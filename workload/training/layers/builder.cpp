@@ -261,15 +261,14 @@ LayerWork LayerWorkBuilder::finish() && {
   layer_.backward.insert(layer_.backward.end(), reversed.rbegin(), reversed.rend());
   const bool has_experts = std::ranges::count(operators_, Operator::kRouter, &OperatorWork::op) > 0;
   for (Actions* pass : {&layer_.forward, &layer_.backward}) {
-    capture_graphs(training_, has_experts, *pass);
+    capture_graphs(training_.plan.graphs, host_, has_experts, *pass);
     add_uneven_pace(*pass);
     for (Action& action : *pass) {
+      action.compute = action.compute.scaled(training_.plan.compute_scale);
       action.launch = action.launch.scaled(training_.plan.compute_scale);
       action.stall = action.stall.scaled(training_.plan.compute_scale);
     }
   }
-  scale(layer_.forward, training_.plan.compute_scale);
-  scale(layer_.backward, training_.plan.compute_scale);
   return std::move(layer_);
 }
 

@@ -158,8 +158,7 @@ void ExpertLayer::run_experts() {
   if (casts_ends) build_.pointwise(cast, cast);
   grouped_linear(width_, gates * inner);
   const double gated = gates * activated;
-  const double stored =
-      plan_.fp8_expert_gates ? gated / 2 * format_of(Precision::kFp8Block).bytes() : gated;
+  const double stored = layer_.as_kept_gates(gated);
   keep_fullest(layer_.as_operand(sorted_) + stored);
 
   begin_loaded(Operator::kExpertActivation, Module::kExpertActivation);

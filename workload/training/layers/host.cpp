@@ -36,18 +36,17 @@ HostCosts::HostCosts(const Training& training) {
   kernel = microseconds(kLibraryLaunchUs * slowness);
 }
 
-void capture_graphs(const Training& training, bool has_experts, Actions& pass) {
-  GraphScope graphs = training.plan.graphs;
+void capture_graphs(GraphScope graphs, const HostCosts& host, bool has_experts, Actions& pass) {
   graphs.router = graphs.router || graphs.experts;
   // A graph of modules is called as one of them is.
-  const Time replay = graphs.iteration ? Time() : HostCosts(training).module;
+  const Time replay = graphs.iteration ? Time() : host.module;
   bool in_graph = false;
   for (Action& action : pass) {
-    const auto scope = scope_of(action.op, has_experts);
     // The router's graph ends where the host must learn how many tokens go where.
-    const bool dispatches = scope == &GraphScope::router && action.op == Operator::kRouter &&
-                            (action.transfer || !action.stall.is_zero());
-    const bool captured = graphs.iteration || (dispatches ? graphs.experts : graphs.*scope);
+    const bool dispatches =
+        action.op == Operator::kRouter && (action.transfer || !action.stall.is_zero());
+    const bool captured = graphs.iteration ||
+                          (dispatches ? graphs.experts : graphs.*scope_of(action.op, has_experts));
     if (captured) {
       action.launch = in_graph ? Time() : replay;
       action.stall = {};
@@ -59,8 +58,7 @@ void capture_graphs(const Training& training, bool has_experts, Actions& pass) {
 /// Kernels are small in some stretches of a pass and large in others, and the host cannot run far
 /// ahead. So the corner of max(host, GPU) is round: the 3-norm stands for it.
 void add_uneven_pace(Actions& pass) {
-  Time host;
-  for (const Action& action : pass) host += action.launch;
+  const Time host = launch_of(pass);
   const Time gpu = compute_of(pass);
   if (host.is_zero() || gpu.is_zero()) return;
   const auto rounding = [](Time less, Time more) {

@@ -17,7 +17,7 @@ struct HostCosts {
 };
 
 /// Replaces the launches of the actions that CUDA graphs capture by one for each graph.
-void capture_graphs(const Training& training, bool has_experts, Actions& pass);
+void capture_graphs(GraphScope graphs, const HostCosts& host, bool has_experts, Actions& pass);
 
 /// Adds the GPU's waits that come of the host's uneven pace, though it keeps up on average.
 void add_uneven_pace(Actions& pass);

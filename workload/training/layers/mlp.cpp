@@ -11,22 +11,19 @@ void add_norm(RankLayer& layer, Operator op) {
   layer.build.keep_unless_full(layer.state / 2);
 }
 
-void add_activation(RankLayer& layer, Operator op, double elements, Module within) {
-  const double out = 2 * elements;
-  const double in = layer.model.gated ? 2 * out : out;
-  layer.build.keep(layer.plan.fp8_expert_gates ? in / 2 * format_of(Precision::kFp8Block).bytes()
-                                               : in);
-  layer.build.begin(op, Module::kActivation, within);
-  layer.build.pointwise(in + out, 2 * in + out);
-  layer.build.keep(layer.as_operand(out));
-}
-
 void add_mlp(RankLayer& layer, int ffn, Module module) {
   const double width = ffn / layer.tp;
   layer.build.begin(Operator::kMlpUp, module);
   layer.build.linear(
       {layer.tokens, layer.hidden, layer.model.gated ? 2 * width : width, Linear::Split::kColumns});
-  add_activation(layer, Operator::kMlpActivation, layer.tokens * width, module);
+
+  const double out = 2 * layer.tokens * width;
+  const double in = layer.model.gated ? 2 * out : out;
+  layer.build.keep(layer.as_kept_gates(in));
+  layer.build.begin(Operator::kMlpActivation, Module::kActivation, module);
+  layer.build.pointwise(in + out, 2 * in + out);
+  layer.build.keep(layer.as_operand(out));
+
   layer.build.begin(Operator::kMlpDown, module);
   layer.build.linear({layer.tokens, width, layer.hidden, Linear::Split::kRows});
 }

@@ -25,14 +25,15 @@ struct RankLayer {
   double as_operand(double bytes) const {
     return bytes / 2 * format_of(training.precision()).bytes();
   }
+  /// An MLP's activation keeps its input in 16 bits, unless the plan says FP8.
+  double as_kept_gates(double bytes) const {
+    return plan.fp8_expert_gates ? bytes / 2 * format_of(Precision::kFp8Block).bytes() : bytes;
+  }
 };
 
 /// With the residual sum and the dropout that close the same block.
 void add_norm(RankLayer& layer, Operator op);
 void add_mlp(RankLayer& layer, int ffn, Module module = Module::kDenseMlp);
-/// Between an MLP's two projections, on this many of its elements.
-void add_activation(RankLayer& layer, Operator op, double elements,
-                    Module within = Module::kExpertActivation);
 /// The router, the routed experts, and the traffic to them and back.
 void add_experts(RankLayer& layer, const Experts& experts);
 

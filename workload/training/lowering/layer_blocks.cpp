@@ -121,10 +121,7 @@ PassPair LayerBlocks::paired(LayerKind forward, LayerKind backward, bool sends) 
   const Actions& behind = work_[backward].backward;
   PairWeaver weaver(ops_);
   Block rest = weaver.weave(ahead, behind, sends);
-  Time launch;
-  for (const Actions* actions : {&ahead, &behind}) {
-    for (const Action& action : *actions) launch += action.launch;
-  }
+  const Time launch = launch_of(ahead) + launch_of(behind);
   ops_.run_beside(weaver.block, OpWriter::Queue::kLaunches, launch, label_of(ahead.front()));
   pair.before_sends = program_.add(std::move(weaver.block));
   if (!rest.empty()) pair.after_sends = program_.add(std::move(rest));

@@ -5,14 +5,6 @@
 #include "system/program/exchange.h"
 
 namespace astra {
-namespace {
-
-/// What a transfer in the background takes from the compute beside it.
-double gpu_share_of(const Training& training, const Transfer& transfer) {
-  return transfer.gpu_share.value_or(training.stack.overlap_slowdown);
-}
-
-}  // namespace
 
 OpWriter::OpWriter(const Training& training, Program& program)
     : training_(training), program_(program) {
@@ -76,7 +68,7 @@ void OpWriter::communicate(Block& block, const Transfer& transfer, const Label& 
                            bool background, std::optional<int> stream) {
   block.emplace_back(Communicate{transfer.collective, transfer.size,
                                  stream.value_or(static_cast<int>(transfer.axis)), label,
-                                 background, background ? gpu_share_of(training_, transfer) : 0,
+                                 background, background ? training_.gpu_share(transfer) : 0,
                                  exchange_entry(program_, transfer.exchange)});
 }
 
